@@ -1,0 +1,13 @@
+from .chemistry.barite import BariteCoefficients as BariteCoefficients
+from .io.downloads import download as download
+from .io.grids import open_grid as open_grid
+from .io.observations import read_observations as read_observations
+from .learn import experiments as experiments
+from .learn import splits as splits
+from .learn.foreign import wrap as wrap
+from .learn.model import Model as Model
+from .learn.model_file import load_model as load_model
+from .learn.published import published as published
+from .learn.skill import scores as scores
+from .product.build import build as build
+from .version import __version__ as __version__

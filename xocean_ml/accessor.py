@@ -1,0 +1,73 @@
+"""`Dataset.tracer`. Each verb is a function whose first argument is the Dataset, imported on first use."""
+
+import pkgutil
+from types import MethodType
+from typing import Any
+
+import xarray as xr
+
+
+class _Verb:
+    """Binds a function to the accessor's Dataset, so that it keeps its own signature and docstring."""
+
+    def __init__(self, location: str) -> None:
+        self.location = f"xocean_ml.{location}"
+
+    def __get__(self, accessor: "TracerAccessor | None", owner: type) -> Any:
+        function = pkgutil.resolve_name(self.location)
+        return function if accessor is None else MethodType(function, accessor.dataset)
+
+
+@xr.register_dataset_accessor("tracer")
+class TracerAccessor:
+    """Map ocean tracers from samples. Verbs return new Datasets, so they chain."""
+
+    def __init__(self, ds: xr.Dataset) -> None:
+        self._ds = ds
+
+    @property
+    def dataset(self) -> xr.Dataset:
+        """The Dataset, with any pint quantities as plain arrays."""
+        from xocean_ml.quantities.lookup import plain
+
+        return plain(self._ds)
+
+    @property
+    def plot(self) -> Any:
+        """Maps, sections, profiles and other figures."""
+        from xocean_ml.plot.dataset import DatasetPlots
+
+        return DatasetPlots(self.dataset)
+
+    quality_control = _Verb("io.observations.quality:quality_control")
+    removed = _Verb("io.observations.quality:removed")
+    climatology = _Verb("grid.climatology:climatology")
+    regrid = _Verb("grid.regrid:regrid")
+    collocate = _Verb("grid.collocate:collocate")
+    bin = _Verb("grid.bins:bin_samples")
+    fill_gaps = _Verb("grid.fill:fill_gaps")
+    basins = _Verb("grid.basins:basins")
+    mean = _Verb("grid.totals:mean")
+    total = _Verb("grid.totals:total")
+    emissions = _Verb("grid.emissions:emissions")
+
+    derive = _Verb("learn.derived:derive")
+    encode = _Verb("learn.encode:encode")
+    fit = _Verb("learn.fit:fit")
+    search = _Verb("learn.search:search")
+    predict = _Verb("learn.predict:predict")
+
+    flux = _Verb("chemistry.flux:flux")
+    barite_saturation = _Verb("chemistry.barite:barite_saturation")
+    barium_star = _Verb("chemistry.barite:barium_star")
+    saturation_horizon = _Verb("chemistry.horizon:saturation_horizon")
+
+    perturb = _Verb("learn.explain:perturb")
+    principal_components = _Verb("learn.statistics:principal_components")
+    correlations = _Verb("learn.statistics:correlations")
+    compare = _Verb("learn.statistics:compare")
+    suggest_samples = _Verb("learn.planning:suggest_samples")
+    at_sites = _Verb("grid.sites:at_sites")
+
+    to_netcdf = _Verb("io.netcdf:to_netcdf")
+    to_zarr = _Verb("io.netcdf:to_zarr")

@@ -1,0 +1,1 @@
+"""Gas exchange, barite solubility and light."""

@@ -1,0 +1,1 @@
+"""Threads, clusters and vector maths for the kernels."""

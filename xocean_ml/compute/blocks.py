@@ -1,0 +1,110 @@
+"""The block runner: one way to apply a pointwise function to NumPy and dask arrays."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from xocean_ml.compute.threads import map_threads, serial, thread_count
+
+#: Takes one read-only, contiguous float64 column per input and returns one array per output.
+BlockFunction = Callable[..., Sequence[np.ndarray]]
+
+CHEAP_BLOCK = 65_536
+
+
+def _slices(shape: tuple[int, ...], size: int) -> Iterator[tuple[Any, ...]]:
+    """Cut an array into C-contiguous pieces of at most `size` cells."""
+    axis = 0
+    while math.prod(shape[axis + 1 :]) > size:
+        axis += 1
+    step = max(1, size // max(1, math.prod(shape[axis + 1 :])))
+    for leading in np.ndindex(shape[:axis]):
+        for start in range(0, shape[axis], step):
+            yield (*leading, slice(start, start + step))
+
+
+def frozen(values: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
+    """A contiguous read-only view, so that Numba compiles one signature whatever the caller's array."""
+    view = np.ascontiguousarray(values, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def run_blocks(
+    function: BlockFunction, arrays: Sequence[np.ndarray], outputs: int, block: int = CHEAP_BLOCK
+) -> np.ndarray:
+    """Broadcast the arrays, apply `function` block by block on threads, and stack its outputs on axis 0."""
+    shape = np.broadcast_shapes(*(np.shape(array) for array in arrays))
+    views = [np.broadcast_to(array, shape or (1,)) for array in arrays]
+    result = np.empty((outputs, *views[0].shape))
+
+    def run(where: tuple[Any, ...]) -> None:
+        columns = function(*(frozen(view[where]).reshape(-1) for view in views))
+        for output, column in zip(result, columns, strict=True):
+            output[where].reshape(-1)[:] = column
+
+    if result.size:
+        map_threads(run, _slices(views[0].shape, block))
+    return result.reshape((outputs, *shape))
+
+
+def _run_chunk(function: BlockFunction, *arrays: np.ndarray, outputs: int, block: int) -> np.ndarray:
+    with serial():
+        return run_blocks(function, arrays, outputs, block)
+
+
+def _run_lazily(function: BlockFunction, arrays: list[Any], outputs: int, block: int) -> Any:
+    import dask
+    import dask.array as da
+
+    index = tuple(range(1, arrays[0].ndim + 1))
+    chunks, arrays = da.core.unify_chunks(*(part for array in arrays for part in (da.asarray(array), index)))
+    original = tuple(chunks[axis] for axis in index)
+    pieces = math.prod(map(len, original))
+    if index and block < CHEAP_BLOCK and pieces < 2 * thread_count():
+        # A task has one thread, so costly work on few chunks would leave cores idle.
+        axis = int(np.argmax([max(sizes) for sizes in original]))
+        step = max(1, math.ceil(max(original[axis]) * pieces / (4 * thread_count())))
+        arrays = [array.rechunk({axis: step}) for array in arrays]
+    stacked = da.blockwise(
+        _run_chunk,
+        (0, *index),
+        dask.delayed(function, traverse=False),  # One key, so a model reaches each worker once.
+        None,
+        *(part for array in arrays for part in (array, index)),
+        new_axes={0: outputs},
+        meta=np.empty((0,) * (len(index) + 1)),
+        outputs=outputs,
+        block=block,
+    )
+    return stacked.rechunk(((outputs,), *original))
+
+
+def pointwise_stack(
+    function: BlockFunction, inputs: Sequence[xr.Variable], outputs: int, dim: str, block: int = CHEAP_BLOCK
+) -> xr.Variable:
+    """Like `pointwise`, with the outputs along a new first dimension `dim`."""
+    widest_first = sorted(inputs, key=lambda variable: -variable.ndim)
+    dims = tuple(dict.fromkeys(name for variable in widest_first for name in variable.dims))
+    arrays = [
+        variable.transpose(*(name for name in dims if name in variable.dims)).data[
+            (*(slice(None) if name in variable.dims else None for name in dims), ...)
+        ]
+        for variable in inputs
+    ]
+    run = _run_lazily if any(variable.chunks is not None for variable in inputs) else run_blocks
+    return xr.Variable((dim, *dims), run(function, arrays, outputs, block))
+
+
+def pointwise(
+    function: BlockFunction, inputs: Sequence[xr.Variable], outputs: int = 1, block: int = CHEAP_BLOCK
+) -> list[xr.Variable]:
+    """Broadcast `inputs` by dimension name and apply `function`. Dask in, dask out; no attributes.
+
+    Pass a `block` smaller than the default for costly functions.
+    """
+    stack = pointwise_stack(function, inputs, outputs, "__output__", block)
+    return [xr.Variable(stack.dims[1:], stack.data[number, ...]) for number in range(outputs)]

@@ -1,0 +1,60 @@
+"""Independent fits, spread over a dask cluster when there is one and over this machine when not."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, TypeVar
+
+from xocean_ml.compute.threads import is_serial, iterate_threads, one_blas_thread, serial, thread_count
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
+    """Show a bar on a terminal or in a notebook once a loop has run for a second."""
+    from tqdm.auto import tqdm
+
+    hidden = True if is_serial() else (False if "ipykernel" in sys.modules else None)
+    return tqdm(items, desc=label, total=total, delay=1, leave=False, disable=hidden)
+
+
+def _active_client() -> Any:
+    if "distributed" not in sys.modules or is_serial():
+        return None
+    try:
+        return sys.modules["distributed"].default_client()
+    except ValueError:
+        return None
+
+
+def _alone(function: Callable[[Item], Result], item: Item) -> Result:
+    with serial(), one_blas_thread():
+        return function(item)
+
+
+def map_tasks(
+    function: Callable[[Item], Result], items: Iterable[Item], label: str, *, processes: bool = False
+) -> Iterator[Result]:
+    """Yield `function(item)` in order, with a progress bar. Each call has one core.
+
+    `function` carries the shared data (use `functools.partial`) and reaches each cluster worker once.
+    `processes` is for long work that holds the GIL.
+    """
+    items = list(items)
+    results: Iterable[Result]
+    if client := _active_client():
+        import dask
+
+        # A task and not `scatter`, so that the scheduler can make it again when a worker dies.
+        shared = client.compute(dask.delayed(function, traverse=False))
+        futures = [client.submit(_alone, shared, item, pure=False) for item in items]
+        results = (future.result() for future in futures)
+    elif processes and thread_count() > 1:
+        import joblib
+
+        pool = joblib.Parallel(thread_count(), return_as="generator")
+        results = pool(joblib.delayed(_alone)(function, item) for item in items)
+    else:
+        results = iterate_threads(partial(_alone, function), items)
+    yield from progress(results, label, len(items))

@@ -1,0 +1,87 @@
+"""Threads for kernels that release the GIL."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_this_thread = threading.local()
+_blas_lock = threading.Lock()
+_blas_users = 0
+_blas_limit: Any = None
+
+
+def is_serial() -> bool:
+    """Whether this thread is already one of many."""
+    return getattr(_this_thread, "serial", False)
+
+
+def thread_count() -> int:
+    """How many threads a kernel may use here: one inside a task, else XOCEAN_ML_THREADS or every core."""
+    if is_serial():
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, int(os.environ.get("XOCEAN_ML_THREADS") or cores or 1))
+
+
+@contextmanager
+def serial() -> Iterator[None]:
+    """Mark this thread as one of many, so that the work inside starts no threads of its own."""
+    before = is_serial()
+    _this_thread.serial = True
+    try:
+        yield
+    finally:
+        _this_thread.serial = before
+
+
+@cache
+def _blas_controller() -> Any:
+    import scipy.linalg  # noqa: F401  Numba calls SciPy's BLAS, which must be loaded to be found.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Hold BLAS to one thread. The setting is process-wide, so the last caller to leave restores it."""
+    global _blas_users, _blas_limit
+    with _blas_lock:
+        if _blas_users == 0:
+            _blas_limit = _blas_controller().limit(limits=1)
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if _blas_users == 0:
+                _blas_limit.restore_original_limits()
+
+
+def iterate_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Yield `function(item)` for each item, in order, computed on threads."""
+    items = list(items)
+    workers = min(thread_count(), len(items))
+    if workers < 2:
+        yield from map(function, items)
+        return
+
+    def alone(item: Item) -> Result:
+        with serial():
+            return function(item)
+
+    with ThreadPoolExecutor(workers) as pool:
+        yield from pool.map(alone, items)
+
+
+def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`[function(item) for item in items]`, computed on threads."""
+    return list(iterate_threads(function, items))

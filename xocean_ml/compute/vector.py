@@ -1,0 +1,69 @@
+"""Exponentials and logarithms as plain arithmetic.
+
+A call to the C library stops a loop from vectorising; these polynomials do not.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from xocean_ml.compute.jit import inlined
+
+_LN2 = 0.6931471805599453
+_LOG2E = 1.4426950408889634
+# Adding 1.5 x 2^52 (2^23 in single precision) leaves the rounded integer in the low bits.
+_ROUNDER = 6755399441055744.0
+_ROUNDER32 = np.float32(12582912.0)
+_SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
+f32 = np.float32
+
+
+def _bit_cast(source: Any, target: Any) -> Any:
+    def typer(context: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.bitcast(arguments[0], context.get_value_type(target))
+
+        return target(source), generate
+
+    return intrinsic(typer)
+
+
+_bits = _bit_cast(types.float64, types.int64)
+_double = _bit_cast(types.int64, types.float64)
+_bits32 = _bit_cast(types.float32, types.int32)
+_single = _bit_cast(types.int32, types.float32)
+
+
+@inlined
+def exp(x: float) -> float:
+    """e^x for x below 709, with a relative error under 1e-12. NaN stays NaN."""
+    x = -700.0 if x < -700.0 else x
+    shifted = x * _LOG2E + _ROUNDER
+    r = x - (shifted - _ROUNDER) * _LN2
+    tail = 1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r * (1 / 3628800))))
+    series = 1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * tail)))))
+    return series * _double((_bits(shifted) + 1023) << 52)
+
+
+@inlined
+def log(x: float) -> float:
+    """ln x for positive, finite x, with an error under 1e-13. NaN stays NaN."""
+    power = (_bits(x) - _SQRT_HALF_BITS) >> 52
+    mantissa = x * _double((1023 - power) << 52)
+    s = (mantissa - 1.0) / (mantissa + 1.0)
+    q = s * s
+    series = 2 / 3 + q * (2 / 5 + q * (2 / 7 + q * (2 / 9 + q * (2 / 11 + q * (2 / 13 + q * (2 / 15))))))
+    return np.int32(power) * _LN2 + s * (2.0 + q * series)
+
+
+@inlined
+def sigmoid32(x: Any) -> Any:
+    """The logistic function in single precision, for finite x."""
+    x = min(max(-x, f32(-60)), f32(60))
+    shifted = x * f32(_LOG2E) + _ROUNDER32
+    r = x - (shifted - _ROUNDER32) * f32(_LN2)
+    tail = f32(1 / 6) + r * (f32(1 / 24) + r * (f32(1 / 120) + r * f32(1 / 720)))
+    series = f32(1) + r * (f32(1) + r * (f32(1 / 2) + r * tail))
+    return f32(1) / (f32(1) + series * _single(np.int32((_bits32(shifted) + 127) << 23)))

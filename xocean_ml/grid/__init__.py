@@ -1,0 +1,1 @@
+"""Geometry: axes, cells, regridding, collocation, basins and totals."""

@@ -1,0 +1,143 @@
+"""A Dataset's axes, and the edges of the cells along them."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from xocean_ml.quantities.inputs import Inputs
+from xocean_ml.quantities.lookup import find_optional, missing
+
+EARTH_RADIUS = 6_371_000.0
+
+
+@dataclass(frozen=True)
+class Axes:
+    """The names that a Dataset gives its coordinates; None for those that it lacks."""
+
+    lat: str | None
+    lon: str | None
+    depth: str | None
+    time: str | None
+    month: str | None
+    #: "rectilinear" (two 1-D axes), "curvilinear" (2-D), "points" (one shared dimension) or "partial"
+    #: (a latitude or longitude that is scalar or absent).
+    layout: str
+    #: The dimensions that latitude and longitude span, latitude's first.
+    horizontal: tuple[str, ...]
+
+    @classmethod
+    def of(cls, ds: xr.Dataset) -> "Axes":
+        lat, lon, depth, time, month = (
+            find_optional(ds, n) for n in ("lat", "lon", "depth", "time", "month")
+        )
+        lat_dims, lon_dims = (ds.variables[name].dims if name else () for name in (lat, lon))
+        horizontal = tuple(map(str, dict.fromkeys((*lat_dims, *lon_dims))))
+        if not lat_dims or not lon_dims:
+            layout = "partial"
+        elif len(lat_dims) > 1 or len(lon_dims) > 1:
+            layout = "curvilinear"
+        else:
+            layout = "points" if lat_dims == lon_dims else "rectilinear"
+        return cls(lat, lon, depth or find_optional(ds, "pressure"), time, month, layout, horizontal)
+
+
+def unit_vectors(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """Positions on the unit sphere, with x, y and z on a new last axis."""
+    lat, lon = np.broadcast_arrays(np.radians(lat, dtype=float), np.radians(np.mod(lon, 360, dtype=float)))
+    return np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
+
+
+def chord_to_km(chord: np.ndarray) -> np.ndarray:
+    """The great-circle distance between unit vectors that lie `chord` apart."""
+    return 2 * np.arcsin(np.minimum(chord / 2, 1.0)) * EARTH_RADIUS / 1000
+
+
+def unwrapped(lon: np.ndarray) -> np.ndarray:
+    """Longitudes in their given order, shifted by whole turns so that the widest gap lies outside them."""
+    lon = np.asarray(lon, float)
+    if lon.size < 2:
+        return lon
+    ring = np.sort(lon % 360)
+    gaps = np.diff(ring, append=ring[0] + 360)
+    if np.ptp(lon) < 360 and 360 - np.ptp(lon) >= gaps.max() - 1e-3:
+        return lon
+    start = ring[(gaps.argmax() + 1) % lon.size]
+    return start + (lon % 360 - start) % 360
+
+
+def _midpoint_bounds(centres: np.ndarray) -> np.ndarray:
+    distinct, position = np.unique(centres, return_inverse=True)
+    middles = (distinct[:-1] + distinct[1:]) / 2
+    edges = np.concatenate([[2 * distinct[0] - middles[0]], middles, [2 * distinct[-1] - middles[-1]]])
+    return np.column_stack([edges[:-1], edges[1:]])[position]
+
+
+def _stated_bounds(ds: xr.Dataset, axis: str, name: str, centres: np.ndarray) -> np.ndarray | None:
+    coordinate = ds.variables[name]
+    label = coordinate.attrs.get("bounds") or coordinate.encoding.get("bounds")
+    if label not in ds.variables:
+        return None
+    stated = ds.variables[label].transpose(..., *coordinate.dims, ds.variables[label].dims[-1])
+    if stated.shape[-1] != 2:
+        stated = stated.transpose(
+            ..., *coordinate.dims, *(d for d in stated.dims if d not in coordinate.dims)
+        )
+    values = np.asarray(stated.values, float).reshape(-1, centres.size, 2)[0]
+    if axis == "lon":
+        around = (values - centres[:, None] + 180) % 360 - 180
+        return np.sort(centres[:, None] + around, axis=1)
+    attrs = {key: coordinate.attrs[key] for key in ("units", "positive") if key in coordinate.attrs}
+    meaning = "pressure" if axis == "depth" and name == find_optional(ds, "pressure") else axis
+    values = np.clip(values, -90, 90) if axis == "lat" else values
+    converted = Inputs(xr.Dataset({meaning: (("cell", "side"), values, attrs)})).get(axis).values
+    return np.sort(converted, axis=1)
+
+
+def axis_centres(ds: xr.Dataset, axis: str) -> np.ndarray:
+    """The 1-D centres of "lat", "lon" (unwrapped) or "depth" (m), in the Dataset's order."""
+    name = getattr(Axes.of(ds), axis)
+    if name is None:
+        raise missing(ds, axis)
+    alone = xr.Dataset({name: ds.variables[name].to_base_variable().compute()})
+    meaning = "pressure" if axis == "depth" and name == find_optional(ds, "pressure") else axis
+    centres = np.atleast_1d(Inputs(alone, {meaning: name}).get(axis).values).astype(float)
+    if np.isnan(centres).any():
+        raise ValueError(f"The axis {name!r} has missing or impossible values. Drop those cells.")
+    return unwrapped(centres) if axis == "lon" else centres
+
+
+def cell_bounds(ds: xr.Dataset, axis: str) -> np.ndarray:
+    """The (low, high) edges of each cell along "lat", "lon" or "depth", in the Dataset's order.
+
+    Stated bounds are used unless they leave gaps between most cells; else edges lie halfway between
+    centres. Longitudes are unwrapped as by `axis_centres`, and a repeated one gets no width.
+    """
+    centres = axis_centres(ds, axis)
+    name = getattr(Axes.of(ds), axis)
+    bounds = _stated_bounds(ds, axis, name, centres)
+    if bounds is not None and centres.size > 1:
+        ordered = bounds[np.argsort(centres)]
+        gaps = np.abs(ordered[1:, 0] - ordered[:-1, 1])
+        misplaced = ((centres < bounds[:, 0] - 1e-3) | (centres > bounds[:, 1] + 1e-3)).any()
+        if misplaced or not np.median(gaps) <= 0.01 * np.median(np.diff(ordered)):
+            message = f"The bounds of {name!r} do not tile it, so edges halfway between centres were used."
+            warnings.warn(message, stacklevel=2)
+            bounds = None
+    if bounds is None:
+        if np.unique(centres).size < 2:
+            raise ValueError(f"{name!r} has one value and no bounds, so its cells have no size. Add bounds.")
+        bounds = _midpoint_bounds(centres)
+    if axis == "lon":
+        repeated = np.ones(centres.size, bool)
+        repeated[np.unique(centres.round(6), return_index=True)[1]] = False
+        bounds[repeated] = centres[repeated, None]
+        return bounds
+    return np.clip(bounds, -90, 90) if axis == "lat" else np.maximum(bounds, 0)
+
+
+def is_periodic(lon_bounds: np.ndarray) -> bool:
+    """Whether cells with these bounds go all the way round."""
+    widths = np.diff(lon_bounds)
+    return bool(widths.sum() > 360 - widths.max() / 2)

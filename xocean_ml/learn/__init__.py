@@ -1,0 +1,1 @@
+"""Fitting, validating, explaining and applying models."""

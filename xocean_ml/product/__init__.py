@@ -1,0 +1,1 @@
+"""Recipes and the archive folders built from them."""

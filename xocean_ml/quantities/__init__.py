@@ -1,0 +1,1 @@
+"""What variables mean: the table of quantities, look-up, units and output attributes."""

@@ -1,0 +1,38 @@
+"""TEOS-10 conversions from gsw, as block functions. Units: degC, practical salinity, dbar, m."""
+
+import gsw
+import numpy as np
+
+from xocean_ml.quantities.screening import REFERENCE_DENSITY
+
+Column = np.ndarray
+
+
+def pressure_from_depth(depth: Column, lat: Column) -> list[Column]:
+    return [gsw.p_from_z(-np.maximum(depth, 0.0), lat)]
+
+
+def depth_from_pressure(pressure: Column, lat: Column) -> list[Column]:
+    return [-gsw.z_from_p(np.maximum(pressure, 0.0), lat)]
+
+
+def practical_from_absolute(salinity: Column, pressure: Column, lon: Column, lat: Column) -> list[Column]:
+    return [gsw.SP_from_SA(salinity, pressure, lon % 360, lat)]
+
+
+def practical_from_reference(salinity: Column) -> list[Column]:
+    return [gsw.SP_from_SR(salinity)]
+
+
+def in_situ_from_potential(temperature: Column, salinity: Column, pressure: Column) -> list[Column]:
+    return [gsw.pt_from_t(gsw.SR_from_SP(salinity), temperature, 0.0, pressure)]
+
+
+def in_situ_from_conservative(temperature: Column, salinity: Column, pressure: Column) -> list[Column]:
+    return [gsw.t_from_CT(gsw.SR_from_SP(salinity), temperature, pressure)]
+
+
+def surface_density(temperature: Column, salinity: Column) -> list[Column]:
+    reference = gsw.SR_from_SP(salinity)
+    density = gsw.rho(reference, gsw.CT_from_pt(reference, temperature), 0.0)
+    return [np.where(np.isnan(density), REFERENCE_DENSITY, density)]

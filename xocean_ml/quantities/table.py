@@ -1,0 +1,168 @@
+"""The one table of quantities. It feeds look-up, conversion, checks, output attributes, plots and docs."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """What the package knows of one kind of variable. Limits are in `units`."""
+
+    name: str
+    long_name: str
+    units: str | None = None
+    #: CF names that identify it. Outputs take the first that suits their units (see `standard_name`).
+    standard_names: tuple[str, ...] = ()
+    #: Other names, in lower case.
+    aliases: tuple[str, ...] = ()
+    #: Values outside this range are impossible, and become missing.
+    plausible: tuple[float, float] = (-math.inf, math.inf)
+    #: A value inside one of these ranges proves that the unit is wrong: (low, high, what it really is).
+    mislabelled: tuple[tuple[float, float, str], ...] = ()
+    #: A cmocean colour map.
+    colormap: str = "haline"
+    #: In g mol-1, where a mass concentration is unambiguous.
+    molar_mass: float | None = None
+    #: The detection limit, which stands in for smaller values under a logarithm.
+    floor: float | None = None
+    #: Whether the values span decades, and are best fitted and drawn as logarithms.
+    lognormal: bool = False
+    #: Whether the values mean the same without a unit.
+    unit_optional: bool = False
+    #: A quantity that means the same at the sea surface.
+    surface_twin: str | None = None
+
+    def standard_name(self, units: str | None) -> str | None:
+        """The CF name for this quantity in `units` (normalised), or None where CF has none."""
+        per_mass = "kg-1" in (units or "")
+        for name in self.standard_names:
+            in_moles = name.startswith(("mole_concentration", "moles_of"))
+            if in_moles and "mol" not in (units or ""):
+                continue
+            if "concentration" in name and per_mass:
+                continue
+            if "per_unit_mass" in name and not per_mass:
+                continue
+            return name
+        return None
+
+
+_KELVIN = ((200.0, 400.0, "kelvin"), (-290.0, -200.0, "degrees Celsius"))
+_SEA_TEMPERATURE = (-5.0, 50.0)
+_SALINITY = (0.0, 70.0)
+
+
+def _solute(species: str) -> tuple[str, str]:
+    return (
+        f"mole_concentration_of_{species}_in_sea_water",
+        f"moles_of_{species}_per_unit_mass_in_sea_water",
+    )
+
+
+# fmt: off
+_ROWS = (
+    Quantity("lat", "latitude", "degrees_north", ("latitude",), ("latitude", "nav_lat", "lat_rho"),
+             (-90.001, 90.001), unit_optional=True),
+    Quantity("lon", "longitude", "degrees_east", ("longitude",), ("longitude", "long", "nav_lon", "lon_rho"),
+             (-720, 720), unit_optional=True),
+    Quantity("depth", "depth", "m", ("depth",), ("deptht", "lev", "z_t", "sample_depth"), (-5, 11_100),
+             colormap="deep"),
+    Quantity("pressure", "sea pressure", "dbar", ("sea_water_pressure_due_to_sea_water", "sea_water_pressure"),
+             ("pres", "press", "ctdprs"), (-5, 11_500), colormap="deep"),
+    Quantity("time", "time", None, ("time",), ("date", "datetime", "date_time", "valid_time"),
+             unit_optional=True),
+    Quantity("month", "month of the year", "1", plausible=(1, 12), unit_optional=True),
+    Quantity("temperature", "in situ temperature", "degree_Celsius",
+             ("sea_water_temperature", "sea_water_potential_temperature", "sea_water_conservative_temperature"),
+             ("temp", "t_an", "ctdtmp", "thetao"), _SEA_TEMPERATURE, _KELVIN, "thermal", surface_twin="sst"),
+    Quantity("salinity", "practical salinity", "1",
+             ("sea_water_practical_salinity", "sea_water_salinity", "sea_water_absolute_salinity"),
+             ("sal", "salt", "psal", "s_an", "ctdsal", "salnty", "so"), _SALINITY, unit_optional=True,
+             surface_twin="sss"),
+    Quantity("sst", "sea surface temperature", "degree_Celsius",
+             ("sea_surface_temperature", "sea_surface_foundation_temperature"), ("tos", "analysed_sst"),
+             _SEA_TEMPERATURE, _KELVIN, "thermal", surface_twin="temperature"),
+    Quantity("sss", "sea surface salinity", "1", ("sea_surface_salinity",), ("sos",), _SALINITY,
+             unit_optional=True, surface_twin="salinity"),
+    Quantity("oxygen", "dissolved oxygen", "umol kg-1",
+             (_solute("dissolved_molecular_oxygen")[0], _solute("oxygen")[1]),
+             ("o2", "oxy", "o_an", "doxy", "ctdoxy"), (-5, 1000), colormap="matter", molar_mass=31.998),
+    Quantity("phosphate", "phosphate", "umol kg-1", _solute("phosphate"), ("po4", "p_an", "phspht", "dip"),
+             (-0.5, 50), colormap="matter", floor=0.01),
+    Quantity("nitrate", "nitrate", "umol kg-1", _solute("nitrate"), ("no3", "n_an", "nitrat"), (-1, 500),
+             colormap="matter", floor=0.01),
+    Quantity("silicate", "silicate", "umol kg-1", _solute("silicate"),
+             ("si", "sio4", "sio2", "i_an", "silcat", "silicic_acid"), (-2, 600), colormap="matter", floor=0.1),
+    Quantity("mld", "mixed-layer depth", "m",
+             ("ocean_mixed_layer_thickness", "ocean_mixed_layer_thickness_defined_by_sigma_t",
+              "ocean_mixed_layer_thickness_defined_by_sigma_theta"),
+             ("mlotst", "m_an", "depth_mixed_layer", "mixed_layer_depth"), (0, 6000), colormap="deep", floor=1),
+    Quantity("chl", "chlorophyll a", "mg m-3",
+             ("mass_concentration_of_chlorophyll_a_in_sea_water", "mass_concentration_of_chlorophyll_in_sea_water",
+              "mass_concentration_chlorophyll_concentration_in_sea_water"),
+             ("chlor_a", "chla", "chl_a", "chlorophyll", "chlorophyll_a"), (0, 1000), colormap="algae",
+             floor=0.001, lognormal=True),
+    Quantity("par", "daily photosynthetically available radiation", "mol m-2 d-1",
+             ("surface_downwelling_photosynthetic_photon_flux_in_air",), plausible=(0, 100), colormap="solar",
+             floor=0.001),
+    Quantity("ipar", "instantaneous photosynthetically available radiation", "mol m-2 s-1",
+             plausible=(0, 0.01), colormap="solar"),
+    Quantity("kd490", "diffuse attenuation at 490 nm", "m-1",
+             ("volume_attenuation_coefficient_of_downwelling_radiative_flux_in_sea_water",), ("kd_490", "kd"),
+             (0, 20), colormap="turbid"),
+    Quantity("pic", "particulate inorganic carbon", "mol m-3", plausible=(-0.001, 5), colormap="turbid"),
+    Quantity("nflh", "normalised fluorescence line height", "mW cm-2 um-1 sr-1", plausible=(-1, 10),
+             colormap="algae"),
+    Quantity("cdom", "absorption by dissolved and detrital matter at 443 nm", "m-1",
+             aliases=("adg_443", "adg_443_giop"), plausible=(0, 20), colormap="turbid"),
+    Quantity("ssha", "sea surface height anomaly", "m", ("sea_surface_height_above_sea_level",), ("sla",),
+             (-5, 5), colormap="balance"),
+    Quantity("npp", "net primary production of carbon", "mg m-2 d-1",
+             ("net_primary_productivity_of_biomass_expressed_as_carbon",), plausible=(0, 50_000),
+             colormap="algae", molar_mass=12.011),
+    Quantity("wind_speed", "wind speed at 10 m", "m s-1", ("wind_speed",), ("wspd", "wind", "si10", "sfcwind"),
+             (0, 100), colormap="speed"),
+    Quantity("wind_speed_squared", "mean of the squared wind speed", "m2 s-2", plausible=(0, 10_000),
+             colormap="speed"),
+    Quantity("eastward_wind", "eastward wind at 10 m", "m s-1", ("eastward_wind",), ("u10", "uas", "uwnd"),
+             (-100, 100), colormap="balance"),
+    Quantity("northward_wind", "northward wind at 10 m", "m s-1", ("northward_wind",), ("v10", "vas", "vwnd"),
+             (-100, 100), colormap="balance"),
+    Quantity("ice", "sea-ice area fraction", "1", ("sea_ice_area_fraction",),
+             ("icec", "siconc", "sic", "ci", "aice", "sea_ice_fraction", "ice_fraction"), (-0.001, 1.001),
+             ((2.0, 100.001, "percent"),), "ice"),
+    Quantity("bathymetry", "depth of the sea floor", "m",
+             ("sea_floor_depth_below_sea_surface", "sea_floor_depth_below_geoid"),
+             ("bottom_depth", "bot_depth", "water_depth", "deptho"), (0, 11_200), colormap="deep"),
+    Quantity("elevation", "height of the land or sea floor", "m", ("height_above_mean_sea_level",),
+             ("rose", "topo"), (-11_200, 9000), colormap="topo"),
+    Quantity("dms", "dimethyl sulfide", "nmol L-1", _solute("dimethyl_sulfide")[:1],
+             ("swdms", "dimethyl_sulfide", "dimethylsulfide"), (0, 5000), colormap="matter", molar_mass=62.13,
+             lognormal=True),
+    Quantity("dmspt", "total dimethylsulfoniopropionate", "nmol L-1", plausible=(0, 50_000), colormap="matter",
+             lognormal=True),
+    Quantity("barium", "dissolved barium", "nmol kg-1", aliases=("ba", "dba", "ba_d_conc_bottle"),
+             plausible=(0, 5000), molar_mass=137.327),
+    Quantity("nickel", "dissolved nickel", "nmol kg-1", aliases=("ni", "ni_d_conc_bottle"), plausible=(0, 1000),
+             molar_mass=58.693),
+    Quantity("doc", "dissolved organic carbon", "umol kg-1", _solute("dissolved_organic_carbon")[:1],
+             plausible=(0, 5000), colormap="turbid", molar_mass=12.011),
+    Quantity("transfer_velocity", "gas transfer velocity", "cm h-1", colormap="speed"),
+    Quantity("dms_flux", "sea-to-air flux of dimethyl sulfide", "umol m-2 d-1",
+             ("surface_upward_mole_flux_of_dimethyl_sulfide",), colormap="amp", molar_mass=62.13),
+    Quantity("dms_emission", "emission of dimethyl sulfide", "kg m-2 s-1",
+             ("tendency_of_atmosphere_mass_content_of_dimethyl_sulfide_due_to_emission",), colormap="amp",
+             molar_mass=62.13),
+    Quantity("omega_barite", "barite saturation state", "1", colormap="curl", unit_optional=True),
+    Quantity("barium_star", "barium less the value expected from silicate (Ba*)", "nmol kg-1",
+             colormap="balance"),
+    Quantity("saturation_horizon", "depth of the barite saturation horizon", "m", colormap="deep"),
+)
+# fmt: on
+
+QUANTITIES = {quantity.name: quantity for quantity in _ROWS}
+
+
+def describe(name: str) -> Quantity:
+    """The table's row for `name`, or a row with no limits for a tracer that it does not list."""
+    return QUANTITIES.get(name) or Quantity(name, name)

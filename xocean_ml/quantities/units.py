@@ -1,0 +1,237 @@
+"""Units as ocean data spell them, rewritten as UDUNITS strings and converted on a private pint registry."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from xocean_ml.quantities.table import Quantity
+
+CELSIUS = "degree_Celsius"
+_LONGEST = 100
+_OXYGEN_UMOL_PER_ML = 44.6596
+_IPTS68_PER_ITS90 = 1.00024
+
+
+def _spellings(table: dict[str, str]) -> dict[str, str]:
+    return {spelling: unit for unit, spellings in table.items() for spelling in spellings.split()}
+
+
+# Whole strings, in lower case and without spaces, dots, underscores or brackets.
+_PHRASES = _spellings(
+    {
+        CELSIUS: "degc degreec degreesc degreecelsius degreescelsius degcelsius celsius °c oc c its-90 its90 "
+        "degcits-90 degreecentigrade degreescentigrade",
+        "IPTS-68": "ipts-68 ipts68 its-68 degcipts-68",
+        "K": "k kelvin kelvins degk degreek degreesk degreekelvin degreeskelvin",
+        "degree_Fahrenheit": "degf °f degreef degreesf fahrenheit degreefahrenheit degreesfahrenheit",
+        "1": "1 0-1 fraction dimensionless unitless none psu pss pss-78 pss78 practicalsalinityunit "
+        "practicalsalinityunits",
+        "1e-3": "1e-3 0001 permille /mille permil ‰ per10^3 per103",
+        "percent": "% percent percnt pct",
+        "degrees_north": "degreesnorth degreenorth degreen degreesn degn °n",
+        "degrees_east": "degreeseast degreeeast degreee degreese dege °e",
+        "m s-1": "m/s ms-1 ms^-1 ms**-1",
+        "m-1": "1/m",
+        "nm-1": "1/nm",
+    }
+)
+_PREFIXES = _spellings(
+    {"": "-", "k": "k kilo", "c": "c centi", "m": "m milli", "u": "u micro", "n": "n nano", "p": "p pico"}
+    | {"f": "f femto", "a": "a atto"}
+)
+_STEMS = _spellings(
+    {
+        "mol": "mol mols mole moles einstein einsteins equiv eq",
+        "g": "g gram grams",
+        "L": "l liter liters litre litres",
+        "m": "m meter meters metre metres",
+        "atm": "atm atmosphere atmospheres",
+    }
+)
+_WORDS = {
+    prefix.strip("-") + stem: symbol + unit
+    for prefix, symbol in _PREFIXES.items()
+    for stem, unit in _STEMS.items()
+} | _spellings(
+    {
+        "s": "s sec second seconds",
+        "h": "h hr hour hours",
+        "d": "d day days",
+        "yr": "yr year years",
+        "dbar": "db dbar dbars decibar decibars",
+        "knot": "kt kts kn knot knots",
+        "degree": "deg degree degrees °",
+    }
+)
+_MOLAR = {
+    f"{spelling.strip('-')}{molar}": f"{prefix}mol"
+    for spelling, prefix in _PREFIXES.items()
+    for molar in ("M", "molar")
+}
+# The element in "Tg S yr-1" or "mg C m-3" is a label, not siemens or coulombs.
+_ELEMENT = re.compile(r"\b([Tkmunp]?g|[Tmunp]?mol)[ _]?(?:Chla?|DMS|O2|Si|Ba|[SCNP])\b(?![-^]?\d)")
+_TERM = re.compile(r"\s*(/)?\s*(\()?\s*(?:([A-Za-z_°]+)\^?([-+]?\d)?|1(?![\de.]))\s*(\))?\s*[*.·]?")
+
+
+class Conversion(NamedTuple):
+    """`new = (old * scale + offset) * density ** density_power`, with density in kg m-3."""
+
+    scale: float = 1.0
+    offset: float = 0.0
+    density_power: int = 0
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()
+
+
+def _powers(text: str) -> dict[str, int] | None:
+    """Symbols and their exponents. pint never sees the raw text, which it would evaluate."""
+    text = re.sub(r"[ _]per[ _]|^per[ _]", "/", text, flags=re.IGNORECASE)
+    text = _ELEMENT.sub(r"\1", re.sub(r"\s*\*\*\s*", "^", text))
+    text = re.sub(r"\^[({]([-+]?\d)[)}]", r"^\1", text)
+    powers: dict[str, int] = {}
+    position, group_sign = 0, 1
+    while position < len(text):
+        if not (term := _TERM.match(text, position)):
+            return None
+        divide, opens, word, exponent, closes = term.groups()
+        sign = (-1 if divide else 1) * group_sign
+        group_sign = 1 if closes else sign if opens else group_sign
+        power = sign * int(exponent or 1)
+        if word in _MOLAR:
+            parts = {_MOLAR[word]: power, "L": -power}
+        elif word:
+            shouted = word.isupper() or word.istitle()
+            keeps_case = word in ("Mg", "Mmol", "Pg", "S")
+            known = _WORDS.get(word.lower() if shouted and not keeps_case else word)
+            parts = {known or {"E": "mol", "uE": "umol"}.get(word, word): power}
+        else:
+            parts = {}
+        for symbol, amount in parts.items():
+            powers[symbol] = powers.get(symbol, 0) + amount
+        position = term.end()
+    return powers
+
+
+def _spell(text: str) -> str | None:
+    if phrase := _PHRASES.get(re.sub(r"[\s._()]", "", text.lower())):
+        return phrase
+    powers = _powers(text) if len(text) <= _LONGEST else None
+    if not powers:
+        return None
+    if not any(powers.values()):
+        return "1"
+    ordered = sorted(powers.items(), key=lambda item: item[1] < 0)
+    return " ".join(symbol + ("" if power == 1 else str(power)) for symbol, power in ordered if power)
+
+
+def _readings(units: str) -> list[str]:
+    """What the text may mean, likeliest first: capitals leave "M" and "NM" open."""
+    text = unicodedata.normalize("NFKC", units).strip()
+    text = text.replace("\N{GREEK SMALL LETTER MU}", "u").replace("\N{MINUS SIGN}", "-")
+    lowered = [text.lower()]
+    if re.fullmatch("[munp]m", text.lower()) and not text.islower():
+        lowered = [text[0].lower() + "M", text.lower()]
+    candidates = [*lowered, text] if text.isupper() and len(text) > 1 else [text, *lowered]
+    return [spelled for spelled in map(_spell, candidates) if spelled]
+
+
+def _one(units: str) -> Any:
+    """One of a normalised unit, as a pint quantity, or None if pint does not know it."""
+    import pint
+
+    if units in ("1", "1e-3"):
+        return _registry().Quantity(float(units))
+    try:
+        return _registry().Quantity(1.0, re.sub(r"(-?\d+)", r"**\1", units).replace(" ", "*"))
+    except (pint.PintError, ValueError, TypeError, AssertionError, SyntaxError):
+        return None
+
+
+def _between(source: str, target: str, molar_mass: float | None) -> Conversion | None:
+    if source == target:
+        return Conversion()
+    if source == "IPTS-68":
+        rest = _between(CELSIUS, target, None)
+        return rest and rest._replace(scale=rest.scale / _IPTS68_PER_ITS90)
+    one, goal = _one(source), _one(target)
+    if one is None or goal is None:
+        return None
+    if one.dimensionality == goal.dimensionality:
+        if one.dimensionality != {"[temperature]": 1}:
+            return Conversion(float((one / goal).to("").magnitude))
+        if "delta" in source + target:
+            return None
+        offset = type(one)(0.0, one.units).to(goal.units).magnitude
+        return Conversion(round(one.to(goal.units).magnitude - offset, 12), offset)
+    if " " not in source or " " not in target:  # Only a ratio can be a concentration.
+        return None
+    quantity = _registry().Quantity
+    for mass_power in (0, -1, 1) if molar_mass else (0,):
+        for density_power in (0, 1, -1):
+            ratio = one / goal * quantity(1.0, "kg/m**3") ** density_power
+            ratio = ratio * quantity(molar_mass or 1.0, "g/mol") ** mass_power
+            if ratio.dimensionless:
+                return Conversion(float(ratio.to("").magnitude), 0.0, density_power)
+    return None
+
+
+def _conversion_of(reading: str, target: str, quantity: Quantity) -> Conversion | None:
+    if quantity.name in ("salinity", "sss"):
+        # Every label stands for the same numbers. Absolute Salinity is converted with gsw, by the caller.
+        return Conversion() if reading in ("1", "1e-3", "ppt", "tu", "TU", "g kg-1") else None
+    if quantity.name in ("lat", "lon"):
+        return Conversion() if reading in (target, "degree") else _between(reading, "degree", None)
+    if quantity.name == "oxygen" and reading in ("mL L-1", "mL kg-1"):
+        found = _between(reading.replace("mL", "umol"), target, quantity.molar_mass)
+        return found and found._replace(scale=found.scale * _OXYGEN_UMOL_PER_ML)
+    return _between(reading, target, quantity.molar_mass)
+
+
+@lru_cache(maxsize=1024)
+def normalise(units: str, quantity: Quantity | None = None) -> str:
+    """The UDUNITS spelling of `units`, or the text itself if it is not a unit that we know.
+
+    A quantity settles what the text leaves open: "M" is metres for a depth, "PPT" is 1 for a salinity.
+    """
+    readings = _readings(units)
+    if quantity and quantity.units:
+        for reading in readings:
+            if _conversion_of(reading, quantity.units, quantity):
+                relabelled = quantity.name in ("salinity", "sss") and reading != "g kg-1"
+                return "1" if relabelled else reading
+    special = ("IPTS-68", "degrees_north", "degrees_east", "1", "1e-3")
+    known = (reading for reading in readings if reading in special or _one(reading) is not None)
+    # pint reads nearly any two letters as a prefix and a unit: "TU" is tritium units, not "tu".
+    return units.strip() if units.strip() in ("TU", "PPT") else next(known, units.strip())
+
+
+def is_unit(units: str) -> bool:
+    """Whether the text is a unit that can be converted."""
+    return any(reading in _PHRASES.values() or _one(reading) is not None for reading in _readings(units))
+
+
+@lru_cache(maxsize=1024)
+def conversion(source: str, target: str, quantity: Quantity, label: str = "") -> Conversion:
+    """How to take a quantity from `source` to `target` units. `label` names the variable in the error."""
+    if source == target:
+        return Conversion()
+    for goal in _readings(target)[:1]:
+        for reading in _readings(source):
+            if found := _conversion_of(reading, goal, quantity):
+                return found
+    problem = f"cannot be converted to {target!r}" if is_unit(source) else "is not a unit that we know"
+    raise ValueError(
+        f"The unit {source!r} of {label or quantity.name!r} {problem}. Set its 'units' attribute to what "
+        f"the values really are, spelled like {target!r}, or convert them."
+    )
+
+
+def is_concentration(units: str | None) -> bool:
+    """Whether normalised `units` are an amount or a mass per volume or per mass."""
+    return bool(re.fullmatch(r"[a-z]?(mol|g) ([a-z]?L-1|[a-z]?m-3|k?g-1)", units or ""))
