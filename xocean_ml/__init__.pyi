@@ -11,3 +11,4 @@ from .learn.published import published as published
 from .learn.skill import scores as scores
 from .product.build import build as build
 from .version import __version__ as __version__
+from .sample import sample_grid as sample_grid
