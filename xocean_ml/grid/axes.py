@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
+from xocean_ml.compute.tasks import _active_client
 from xocean_ml.quantities.inputs import Inputs
 from xocean_ml.quantities.lookup import find_optional, missing
 
@@ -43,6 +44,45 @@ class Axes:
         return cls(lat, lon, depth or find_optional(ds, "pressure"), time, month, layout, horizontal)
 
 
+def grid_axes(ds: xr.Dataset, role: str = "grid") -> Axes:
+    """The axes of a Dataset that must be a rectilinear or curvilinear grid with at least one cell."""
+    axes = Axes.of(ds)
+    if axes.layout not in ("rectilinear", "curvilinear") or len(axes.horizontal) != 2:
+        raise ValueError(
+            f"The {role} needs latitude and longitude as two axes or as 2-D coordinates, named lat and lon. "
+            "Use collocate to bring a grid to samples, and bin to bring samples to a grid."
+        )
+    if empty := [dim for dim in axes.horizontal if not ds.sizes[dim]]:
+        raise ValueError(f"The {role} has no cells along {empty[0]!r}. Check the order of a slice's limits.")
+    return axes
+
+
+def loaded(coordinate: xr.Variable) -> xr.Variable:
+    """A coordinate or its bounds in memory. Unlike data, these are needed to lay out lazy work."""
+    return coordinate.to_base_variable().compute(scheduler=_active_client() or "synchronous")
+
+
+def bounds_name(ds: xr.Dataset, name: str) -> str | None:
+    """The variable that holds a coordinate's bounds, if the Dataset has it."""
+    coordinate = ds.variables[name]
+    label = coordinate.attrs.get("bounds") or coordinate.encoding.get("bounds")
+    return label if label in ds.variables else None
+
+
+def cell_positions(ds: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """The latitude and longitude of a grid's cells, as read-only 2-D arrays over `Axes.horizontal`."""
+    axes = grid_axes(ds)
+    sizes = {dim: ds.sizes[dim] for dim in axes.horizontal}
+    if axes.layout == "rectilinear":
+        lat, lon = axis_centres(ds, "lat")[:, None], axis_centres(ds, "lon")
+    else:
+        inputs = Inputs(
+            xr.Dataset({axis: loaded(ds.variables[getattr(axes, axis)]) for axis in ("lat", "lon")})
+        )
+        lat, lon = (inputs.get(axis).set_dims(sizes).values.astype(float) for axis in ("lat", "lon"))
+    return np.broadcast_to(lat, (*sizes.values(),)), np.broadcast_to(lon, (*sizes.values(),))
+
+
 def unit_vectors(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     """Positions on the unit sphere, with x, y and z on a new last axis."""
     lat, lon = np.broadcast_arrays(np.radians(lat, dtype=float), np.radians(np.mod(lon, 360, dtype=float)))
@@ -74,20 +114,33 @@ def _midpoint_bounds(centres: np.ndarray) -> np.ndarray:
     return np.column_stack([edges[:-1], edges[1:]])[position]
 
 
+def _close_globe(bounds: np.ndarray, axis: str) -> np.ndarray:
+    """Stretch inferred edges that nearly meet the poles (Gaussian latitudes) or each other."""
+    low, high = bounds.min(), bounds.max()
+    first, last = bounds[:, 0] == low, bounds[:, 1] == high
+    widths = bounds[:, 1] - bounds[:, 0]
+    if axis == "lat" and high - low > 150:
+        bounds[first & (low + 90 < 0.4 * widths), 0] = -90
+        bounds[last & (90 - high < 0.4 * widths), 1] = 90
+    elif axis == "lon" and (gap := 360 - (high - low)) < widths.max() / 2:
+        bounds[first, 0] -= gap / 2
+        bounds[last, 1] += gap / 2
+    return bounds
+
+
 def _stated_bounds(ds: xr.Dataset, axis: str, name: str, centres: np.ndarray) -> np.ndarray | None:
     coordinate = ds.variables[name]
-    label = coordinate.attrs.get("bounds") or coordinate.encoding.get("bounds")
-    if label not in ds.variables:
+    if (label := bounds_name(ds, name)) is None:
         return None
-    stated = ds.variables[label].transpose(..., *coordinate.dims, ds.variables[label].dims[-1])
-    if stated.shape[-1] != 2:
-        stated = stated.transpose(
-            ..., *coordinate.dims, *(d for d in stated.dims if d not in coordinate.dims)
-        )
-    values = np.asarray(stated.values, float).reshape(-1, centres.size, 2)[0]
+    stated = ds.variables[label]
+    sides = [dim for dim in stated.dims if dim not in coordinate.dims and stated.sizes[dim] == 2]
+    if not sides or not set(coordinate.dims) <= set(stated.dims):
+        return None
+    # Joining files repeats the bounds along time.
+    stated = stated.isel({dim: 0 for dim in stated.dims if dim not in (*coordinate.dims, sides[-1])})
+    values = loaded(stated).transpose(..., sides[-1]).values.astype(float).reshape(centres.size, 2)
     if axis == "lon":
-        around = (values - centres[:, None] + 180) % 360 - 180
-        return np.sort(centres[:, None] + around, axis=1)
+        return np.sort(values - 360 * np.round((values - centres[:, None]) / 360), axis=1)
     attrs = {key: coordinate.attrs[key] for key in ("units", "positive") if key in coordinate.attrs}
     meaning = "pressure" if axis == "depth" and name == find_optional(ds, "pressure") else axis
     values = np.clip(values, -90, 90) if axis == "lat" else values
@@ -100,7 +153,7 @@ def axis_centres(ds: xr.Dataset, axis: str) -> np.ndarray:
     name = getattr(Axes.of(ds), axis)
     if name is None:
         raise missing(ds, axis)
-    alone = xr.Dataset({name: ds.variables[name].to_base_variable().compute()})
+    alone = xr.Dataset({name: loaded(ds.variables[name])})
     meaning = "pressure" if axis == "depth" and name == find_optional(ds, "pressure") else axis
     centres = np.atleast_1d(Inputs(alone, {meaning: name}).get(axis).values).astype(float)
     if np.isnan(centres).any():
@@ -128,7 +181,7 @@ def cell_bounds(ds: xr.Dataset, axis: str) -> np.ndarray:
     if bounds is None:
         if np.unique(centres).size < 2:
             raise ValueError(f"{name!r} has one value and no bounds, so its cells have no size. Add bounds.")
-        bounds = _midpoint_bounds(centres)
+        bounds = _close_globe(_midpoint_bounds(centres), axis)
     if axis == "lon":
         repeated = np.ones(centres.size, bool)
         repeated[np.unique(centres.round(6), return_index=True)[1]] = False

@@ -1,0 +1,143 @@
+"""Where positions fall among a grid's cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from xocean_ml.compute.threads import thread_count
+from xocean_ml.grid.axes import (
+    EARTH_RADIUS,
+    Axes,
+    axis_centres,
+    cell_bounds,
+    cell_positions,
+    grid_axes,
+    unit_vectors,
+)
+from xocean_ml.quantities.inputs import SURFACE_METRES
+
+KM_PER_RADIAN = EARTH_RADIUS / 1000
+
+
+class Bracket(NamedTuple):
+    """For each position on one axis: its cell (-1: none), the neighbour on its side, and that one's weight."""
+
+    own: np.ndarray
+    other: np.ndarray
+    weight: np.ndarray
+
+    @classmethod
+    def first(cls, size: int) -> "Bracket":
+        """Every position in the first cell, for an axis that a variable lacks."""
+        return cls(np.zeros(size, np.intp), np.zeros(size, np.intp), np.zeros(size))
+
+    def nearest(self) -> "Bracket":
+        return Bracket(self.own, self.own, np.zeros(self.own.size))
+
+    def take(self, which: np.ndarray | slice) -> "Bracket":
+        return Bracket(*(part[which] for part in self))
+
+
+def bracket(centres: np.ndarray, bounds: np.ndarray, at: np.ndarray, period: float | None = None) -> Bracket:
+    """Place positions among cells in any order. Nothing is interpolated past an end or across a gap."""
+    order = np.flatnonzero(bounds[:, 1] > bounds[:, 0])  # A repeated longitude has no width.
+    order = order[np.argsort(centres[order], kind="stable")]
+    centres, low, high = centres[order], *bounds[order].T
+    slack = 1e-4 * np.min(high - low, initial=100.0)
+    with np.errstate(invalid="ignore"):
+        at = (at - low[0]) % period + low[0] if period else at
+    own = np.maximum(np.searchsorted(low, at, side="right") - 1, 0)
+    inside = (at >= low[0] - slack) & (at <= high[own] + slack)
+
+    turn = period or np.inf
+    to_next = np.append(centres[1:], centres[0] + turn) - centres
+    gap = np.append(low[1:], low[0] + turn) - high
+    to_next[~(gap < 0.05 * to_next) | (to_next <= 0)] = np.inf
+    offset = np.where(inside, at - centres[own], 0.0)
+    ahead = offset > 0
+    weight = np.abs(offset) / to_next[np.where(ahead, own, own - 1)]
+    other = np.where(weight > 0, (own + np.where(ahead, 1, -1)) % centres.size, own)
+    return Bracket(np.where(inside, order[own], -1), order[other], weight)
+
+
+def depth_cells(ds: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """The levels (m) and the depths for which each stands. The top level reaches the surface."""
+    centres = axis_centres(ds, "depth")
+    if centres.size == 1 and "bounds" not in ds.variables[str(Axes.of(ds).depth)].attrs:
+        return centres, centres[:, None] + [-SURFACE_METRES, SURFACE_METRES]
+    bounds = cell_bounds(ds, "depth").copy()
+    bounds[centres.argmin(), 0] = -SURFACE_METRES
+    return centres, bounds
+
+
+class Locator:
+    """The horizontal cells of a rectilinear or curvilinear grid, as rows and columns."""
+
+    def __init__(self, grid: xr.Dataset) -> None:
+        axes = grid_axes(grid)
+        self.dims = axes.horizontal
+        self.lat, self.lon = cell_positions(grid)
+        self.rectilinear = axes.layout == "rectilinear"
+        if self.rectilinear:
+            self._bounds = cell_bounds(grid, "lat"), cell_bounds(grid, "lon")
+        else:
+            from scipy.spatial import KDTree
+
+            self._vectors = unit_vectors(self.lat, self.lon)
+            self._known = np.flatnonzero(np.isfinite(self._vectors).all(axis=-1))
+            self._tree = KDTree(self._vectors.reshape(-1, 3)[self._known], balanced_tree=False)
+
+    def locate(self, lat: np.ndarray, lon: np.ndarray) -> tuple[Bracket, Bracket]:
+        """The rows and the columns of positions in degrees."""
+        if self.rectilinear:
+            rows = bracket(self.lat[:, 0], self._bounds[0], lat)
+            return rows, bracket(self.lon[0], self._bounds[1], lon, 360)
+        known = np.isfinite(lat + lon)
+        points = unit_vectors(np.where(known, lat, 0), np.where(known, lon, 0))
+        nearest = self._known[self._tree.query(points, workers=thread_count())[1]]
+        own = np.unravel_index(nearest, self.lat.shape)
+        offsets = self._offsets(points - self._vectors[own], *own)
+        brackets = []
+        for index, offset, size in zip(own, offsets, self.lat.shape, strict=True):
+            other = index + np.sign(np.nan_to_num(offset)).astype(np.intp)
+            at_edge = (other < 0) | (other >= size)
+            known &= np.abs(offset) < np.where(at_edge, 0.6, 1.5)
+            weight = np.where(at_edge | ~known, 0.0, np.minimum(np.abs(offset), 0.5))
+            brackets.append(Bracket(index, np.where(weight > 0, other, index), weight))
+        # The offsets lie in the tangent plane, where the far side of the globe would look close.
+        known &= np.linalg.norm(points - self._vectors[own], axis=1) * KM_PER_RADIAN < 2 * np.maximum(
+            *self.spacing(*own)
+        )
+        rows, columns = (found._replace(own=np.where(known, found.own, -1)) for found in brackets)
+        return rows, columns
+
+    def _steps(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The vectors from one row to the next and from one column to the next."""
+        up, down = np.minimum(rows + 1, self.lat.shape[0] - 1), np.maximum(rows - 1, 0)
+        right, left = np.minimum(columns + 1, self.lat.shape[1] - 1), np.maximum(columns - 1, 0)
+        vectors = self._vectors
+        return (
+            (vectors[up, columns] - vectors[down, columns]) / np.maximum(up - down, 1)[:, None],
+            (vectors[rows, right] - vectors[rows, left]) / np.maximum(right - left, 1)[:, None],
+        )
+
+    def _offsets(self, shift: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> list[np.ndarray]:
+        """A displacement from a cell's centre, in rows and columns, by least squares."""
+        y, x = self._steps(rows, columns)
+        yy, xx, xy, sy, sx = (
+            np.einsum("ij,ij->i", a, b) for a, b in ((y, y), (x, x), (x, y), (shift, y), (shift, x))
+        )
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return [(sy * xx - sx * xy) / (yy * xx - xy**2), (sx * yy - sy * xy) / (yy * xx - xy**2)]
+
+    def spacing(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The distances in km between rows and between columns around some cells."""
+        if self.rectilinear:
+            height, width = (np.radians(np.diff(bounds)[:, 0]) for bounds in self._bounds)
+            width = np.where(width > 0, width, width.max())
+            steps = height[rows], width[columns] * np.cos(np.radians(self.lat[:, 0]))[rows]
+        else:
+            y, x = self._steps(rows, columns)
+            steps = np.linalg.norm(y, axis=1), np.linalg.norm(x, axis=1)
+        return np.fmax(steps[0] * KM_PER_RADIAN, 1e-3), np.fmax(steps[1] * KM_PER_RADIAN, 1e-3)
