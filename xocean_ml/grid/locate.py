@@ -13,6 +13,7 @@ from xocean_ml.grid.axes import (
     cell_bounds,
     cell_positions,
     grid_axes,
+    is_periodic,
     unit_vectors,
 )
 from xocean_ml.quantities.inputs import SURFACE_METRES
@@ -39,16 +40,25 @@ class Bracket(NamedTuple):
         return Bracket(*(part[which] for part in self))
 
 
-def bracket(centres: np.ndarray, bounds: np.ndarray, at: np.ndarray, period: float | None = None) -> Bracket:
-    """Place positions among cells in any order. Nothing is interpolated past an end or across a gap."""
+def bracket(
+    centres: np.ndarray, bounds: np.ndarray, at: np.ndarray, period: float | None = None, closed: bool = True
+) -> Bracket:
+    """Place positions among cells in any order. Nothing is interpolated past an end or across a gap.
+
+    An edge belongs to the cell above it. With `closed`, outer edges are inside too, give or take rounding.
+    """
     order = np.flatnonzero(bounds[:, 1] > bounds[:, 0])  # A repeated longitude has no width.
     order = order[np.argsort(centres[order], kind="stable")]
     centres, low, high = centres[order], *bounds[order].T
-    slack = 1e-4 * np.min(high - low, initial=100.0)
+    slack = 1e-6 * np.min(high - low, initial=100.0) if closed else 0.0
     with np.errstate(invalid="ignore"):
-        at = (at - low[0]) % period + low[0] if period else at
+        at = at - period * np.floor((at - low[0] + slack) / period) if period else at
+    # Bounds stored in single precision leave hairline gaps between cells.
+    high = np.append(np.where(low[1:] - high[:-1] < 0.01 * (high - low)[:-1], low[1:], high[:-1]), high[-1])
+    if period and low[0] + period - high[-1] < 0.01 * (high[-1] - low[-1]):
+        high[-1] = low[0] + period
     own = np.maximum(np.searchsorted(low, at, side="right") - 1, 0)
-    inside = (at >= low[0] - slack) & (at <= high[own] + slack)
+    inside = (at >= low[0] - slack) & (at < high[own] + slack)
 
     turn = period or np.inf
     to_next = np.append(centres[1:], centres[0] + turn) - centres
@@ -141,3 +151,43 @@ class Locator:
             y, x = self._steps(rows, columns)
             steps = np.linalg.norm(y, axis=1), np.linalg.norm(x, axis=1)
         return np.fmax(steps[0] * KM_PER_RADIAN, 1e-3), np.fmax(steps[1] * KM_PER_RADIAN, 1e-3)
+
+    @property
+    def wraps(self) -> bool:
+        """Whether the last column lies beside the first."""
+        if self.rectilinear:
+            return is_periodic(self._bounds[1])
+        seam, step = (
+            np.nanmedian(np.linalg.norm(self._vectors[:, 0] - self._vectors[:, column], axis=1))
+            for column in (-1, min(1, self.lat.shape[1] - 1))
+        )
+        return bool(self.lat.shape[1] > 3 and seam < 1.5 * step)
+
+
+def ordering(grid: xr.Dataset) -> dict[str, np.ndarray]:
+    """Indexers after which neighbouring cells are neighbours in the arrays too, and depth increases."""
+    axes = grid_axes(grid)
+    dims = dict(zip(("lat", "lon"), axes.horizontal, strict=True)) if axes.layout == "rectilinear" else {}
+    if vertical := level_dim(grid):
+        dims["depth"] = vertical
+    indexers = {}
+    for axis, dim in dims.items():
+        centres = axis_centres(grid, axis)
+        steps = np.diff(centres)
+        if not ((steps >= 0).all() or (axis != "depth" and (steps <= 0).all())):
+            indexers[dim] = np.argsort(centres, kind="stable")
+    return indexers
+
+
+def level_dim(grid: xr.Dataset) -> str | None:
+    """The dimension of a grid's depth or pressure levels, if it has one."""
+    axes = Axes.of(grid)
+    dims = grid.variables[axes.depth].dims if axes.depth else ()
+    return str(dims[0]) if len(dims) == 1 and dims[0] not in axes.horizontal else None
+
+
+def check_distance(max_distance: float) -> float:
+    """A limit in km, cut to half the way round the Earth."""
+    if not max_distance >= 0:
+        raise ValueError(f"max_distance={max_distance!r} must be a distance in km, 0 or more.")
+    return min(float(max_distance), np.pi * KM_PER_RADIAN)
