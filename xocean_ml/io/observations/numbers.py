@@ -1,0 +1,158 @@
+"""Cells as numbers: decimal marks, degrees and minutes, and the codes that stand for no value."""
+
+import fnmatch
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from xocean_ml.io.observations.table import Column, Options, Table, bad_cell
+from xocean_ml.quantities.table import QUANTITIES
+
+_WORDS = ("na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nd", "n.d.", "missing", "#n/a", "<na>", "nat")
+_SIGNS = ("", "-", "--", "---", ".", "?", "\N{EN DASH}", "\N{EM DASH}")
+MISSING_WORDS = frozenset({*_SIGNS, "NaN", "NaT", *_WORDS, *map(str.upper, _WORDS), *map(str.title, _WORDS)})
+_FILLS = (-999, -999.9, -999.99, -999.999, -9999, -9999.9, -9999.99, -99999, -999999, -1e10)
+#: Fills only in a quantity that cannot be so far below zero.
+_SMALL_FILLS = (-9, -9.9, -9.99, -99, -99.9, -99.99)
+_HUGE = 1e30
+
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(?=[.,]?\d)[\d.,]+([eEdD][-+]?\d+)?")
+_GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{0}\d{{3}})+"
+_ANGLE = re.compile(
+    r"([NSEW+-])?\s*(\d+(?:\.\d+)?)(?:[°º:\s]+(\d+(?:\.\d+)?))?(?:['\N{PRIME}:\s]+(\d+(?:\.\d+)?))?"
+    r"[°º'\"\N{PRIME}\N{DOUBLE PRIME}\s]*([NSEW])?"
+)
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell looks like a number, with either decimal mark."""
+    return bool(_NUMBER.fullmatch(cell.strip()))
+
+
+def evident_marks(cells: Iterable[str]) -> set[str]:
+    """The decimal marks that some cell proves. "1,234" proves nothing."""
+    marks = set()
+    for cell in filter(is_number, map(str.strip, cells)):
+        mark = max(".,", key=cell.rfind)
+        if cell.count(mark) == 1 and not re.fullmatch(_GROUPED.format(re.escape(mark)), cell):
+            marks.add(mark)
+    return marks
+
+
+def _number(cell: str, mark: str) -> float:
+    whole, point, fraction = cell.partition(mark)
+    grouping = "[, ']" if mark == "." else "[. ']"
+    if re.fullmatch(_GROUPED.format(grouping), whole):
+        whole = re.sub(grouping, "", whole)
+    text = whole + "." * len(point) + fraction
+    if "_" in text or (mark == "," and "." in whole):
+        return np.nan
+    try:
+        return float(re.sub(r"(?<=\d)[dD](?=[-+]\d)", "e", text))  # Fortran writes 1.0D+03.
+    except ValueError:
+        return np.nan
+
+
+def _angle(cell: str, letters: str) -> float:
+    parts = _ANGLE.fullmatch(cell.upper().replace(",", ".")[:60])
+    if not parts or (parts[1] and parts[5]) or (side := parts[1] or parts[5] or "+") not in letters + "+-":
+        return np.nan
+    degrees, minutes, seconds = (float(part or 0) for part in parts.group(2, 3, 4))
+    if max(minutes, seconds) >= 60 or (minutes and degrees % 1):
+        return np.nan
+    return (degrees + minutes / 60 + seconds / 3600) * (-1 if side in "SW-" else 1)
+
+
+def _from_text(column: Column, table: Table, options: Options, dropped: Counter[str]) -> np.ndarray | None:
+    """Numbers for a column that pandas left as text, or None if text is what it holds."""
+    codes, distinct = pd.factorize(column.values)
+    cells = [" ".join(str(cell).split()).replace("\N{MINUS SIGN}", "-") for cell in distinct]
+    must = column.meaning in ("lat", "lon")
+    if not (must or any(re.match(r"[-+<>.,]*\d", cell) for cell in cells) or set(cells) <= MISSING_WORDS):
+        return None
+    marks = evident_marks(cells)
+    mark = options.decimal or (marks.pop() if len(marks) == 1 else None)
+    # A lone "1,234" is read only by the file's own decimal mark, never as thousands.
+    doubtful = "" if mark else "." if table.decimal == "," else ","
+    numbers = np.array([_number(cell, mark or table.decimal or ".") for cell in cells] + [np.nan])
+    patterns = [code for code in options.missing if isinstance(code, str)]
+    wrong, uncertain = np.zeros((2, len(numbers)), bool)
+    counts = np.bincount(codes[codes >= 0])
+    named: Counter[str] = Counter()
+    for index, cell in enumerate(cells):
+        if pattern := next((code for code in patterns if fnmatch.fnmatchcase(cell, code)), None):
+            numbers[index] = np.nan
+            named[f"marked '{pattern}'"] += counts[index]
+        elif doubtful and doubtful in cell and is_number(cell):
+            uncertain[index] = True
+        elif np.isnan(numbers[index]) and cell not in MISSING_WORDS:
+            if must:
+                numbers[index] = _angle(cell, "NS" if column.meaning == "lat" else "EW")
+            wrong[index] = np.isnan(numbers[index])
+    if wrong.any():
+        mostly_numbers = (uncertain | ~np.isnan(numbers))[codes].sum() >= wrong[codes].sum()
+        if not (must or column.meaning or (column.units and mostly_numbers)):
+            return None
+        raise bad_cell(
+            column,
+            wrong[codes],
+            "which is not a number. Correct it, or list it in missing=[...], where '<*' matches every "
+            "value below a detection limit.",
+        )
+    if uncertain.any():
+        if not (column.meaning or column.units):
+            return None
+        problem = f"where {doubtful!r} may mark decimals or thousands. Pass decimal='.' or decimal=','."
+        raise bad_cell(column, uncertain[codes], problem)
+    dropped.update(named)
+    return numbers[codes]
+
+
+def _fills(column: Column, table: Table, options: Options) -> list[float]:
+    stated = [float(code) for code in options.missing if not isinstance(code, str) or _is_float(code)]
+    quantity = QUANTITIES.get(column.meaning or "")
+    lowest = quantity.plausible[0] if quantity else -np.inf
+    usual = [fill for fill in _FILLS if column.meaning != "elevation" or fill < lowest]
+    if column.meaning not in ("depth", "bathymetry"):  # Some files count depth upwards.
+        usual += [fill for fill in _SMALL_FILLS if fill < lowest]
+    return [*stated, *table.fills, *column.fills, *usual]
+
+
+def _is_float(text: str) -> bool:
+    return not np.isnan(_number(text, "."))
+
+
+def clean_numbers(column: Column, table: Table, options: Options) -> Counter[str]:
+    """Make a column numeric where it is, and blank its fills. Returns what was blanked, by reason."""
+    dropped: Counter[str] = Counter()
+    values = _from_text(column, table, options, dropped) if column.values.dtype == object else column.values
+    if values is None or values.dtype.kind not in "fiu" or not values.size:
+        column.values = column.values if values is None else values
+        return dropped
+    if column.meaning in QUANTITIES and column.meaning != "month" and values.dtype.kind != "f":
+        values = values.astype(float)
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    # In single precision -999.9 is another number than in double.
+    fills = [fill for fill in _fills(column, table, options) if low - 1 <= fill <= high + 1]
+    tests = {f"fill value {fill:g}": values == fill for fill in fills}
+    if max(-low, high) >= _HUGE and column.meaning:
+        tests["infinite or huge value"] = np.abs(values) >= _HUGE
+    for reason, found in tests.items():
+        if count := np.count_nonzero(found):
+            dropped[reason] += count
+            values = np.where(found, np.nan, values)
+    column.values = values
+    return dropped
+
+
+def as_text(values: np.ndarray) -> np.ndarray:
+    """Stripped strings, with "" for no value and no ".0" on a whole number."""
+    codes, distinct = pd.factorize(values)
+    whole = (
+        int(cell) if isinstance(cell, float | np.floating) and cell.is_integer() else cell
+        for cell in distinct
+    )
+    return np.array([*(str(cell).strip() for cell in whole), ""], object)[codes]

@@ -1,0 +1,190 @@
+"""`read_observations`: finding the files, telling their formats apart and recording them."""
+
+import csv
+import difflib
+import glob
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from xocean_ml.io.observations.containers import read_frame, read_netcdf, read_workbook
+from xocean_ml.io.observations.formats import read_text
+from xocean_ml.io.observations.join import join
+from xocean_ml.io.observations.table import ORIGINAL_NAME, FlagChoice, Options, Table
+from xocean_ml.io.observations.tidy import tidy
+from xocean_ml.quantities.provenance import with_inputs
+
+Source = str | os.PathLike[str] | pd.DataFrame
+MOST_BYTES = 8 * 10**9
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+
+
+def _expand(source: Source | Iterable[Source]) -> list[Path | pd.DataFrame]:
+    single = isinstance(source, str | os.PathLike | pd.DataFrame | Mapping | bytes) or not isinstance(
+        source, Iterable
+    )
+    found: dict[object, Path | pd.DataFrame] = {}
+    for item in [source] if single or hasattr(source, "read") else source:  # type: ignore[union-attr]
+        if isinstance(item, pd.DataFrame):
+            found[len(found)] = item
+            continue
+        if not isinstance(item, str | os.PathLike):
+            raise TypeError(
+                f"Pass a path, a pattern, a DataFrame or a list of those, not {type(item).__name__}."
+            )
+        path = Path(item).expanduser()
+        matches = [path] if path.exists() else map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
+        if not (files := [match for match in matches if match.is_file()]):
+            raise FileNotFoundError(
+                f"No file matches '{item}'. Pass a file, or a pattern such as 'folder/*.csv'."
+            )
+        found |= {file.resolve(): file for file in files}
+    if not found:
+        raise ValueError("The list of files is empty. Pass at least one.")
+    return list(found.values())
+
+
+def _as_utf8(raw: bytes, encoding: str | None) -> bytes:
+    if encoding:
+        raw = raw.decode(encoding).encode()
+    elif not raw.isascii():
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False).best()
+        if match is None:
+            raise ValueError(
+                "It is not text in a usual encoding. Pass encoding=, or save it as CSV or .xlsx."
+            )
+        raw = str(match).encode()
+    if b"\0" in raw:  # pandas would end a number there.
+        raise ValueError(
+            "It holds zero bytes, so it is damaged or not text. Save it as CSV or .xlsx, or pass encoding=."
+        )
+    raw = raw.removeprefix(b"\xef\xbb\xbf")
+    return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in raw else raw
+
+
+def _read_file(path: Path, options: Options) -> tuple[Table, str]:
+    if path.stat().st_size > MOST_BYTES:
+        raise ValueError(f"It is larger than {MOST_BYTES // 10**9} GB. Split it, or export fewer columns.")
+    raw = path.read_bytes()
+    with ThreadPoolExecutor(1) as pool:
+        digest = pool.submit(hashlib.sha256, raw)
+        if raw.startswith((b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")):
+            table = read_netcdf(raw)
+        elif raw.startswith(b"PK\x03\x04"):
+            table = read_workbook(raw, options)
+        else:
+            table = read_text(_as_utf8(raw, options.encoding), options)
+    return table, digest.result().hexdigest()
+
+
+def _read_one(source: Path | pd.DataFrame, options: Options) -> tuple[xr.Dataset, dict[str, Any]]:
+    record: dict[str, Any] = {"name": source.name if isinstance(source, Path) else "DataFrame"}
+    try:
+        if isinstance(source, Path):
+            table, record["sha256"] = _read_file(source, options)
+        else:
+            table = read_frame(source)
+        if re.search(r"(?<!not )(?<![a-z])simulated", table.notes.lower()):
+            record["simulated"] = True
+        return tidy(table, options), record
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"{record['name']}: {error}") from error
+
+
+def _check_matched(options: Options, ds: xr.Dataset) -> None:
+    """A misspelt option must not pass for one that took effect."""
+    headers = [str(variable.attrs.get(ORIGINAL_NAME, name)) for name, variable in ds.variables.items()]
+    for option in ("columns", "units", "flags"):
+        given = getattr(options, option)
+        for name in given if isinstance(given, Mapping) else ():
+            if (option, name) not in options.matched:
+                label = (given[name] or name) if option == "columns" else name
+                close = difflib.get_close_matches(label, headers, 5, 0)
+                raise ValueError(
+                    f"{option}= names {label!r}, but there is no such column. The closest are {close}."
+                )
+
+
+def read_observations(
+    source: Source | Iterable[Source],
+    *,
+    columns: Mapping[str, str | None] | None = None,
+    units: Mapping[str, str] | None = None,
+    flags: FlagChoice | Mapping[str, FlagChoice] | None = None,
+    missing: float | str | Sequence[float | str] = (),
+    dayfirst: bool | None = None,
+    date_format: str | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+) -> xr.Dataset:
+    """Read samples into a Dataset along `obs`, with flagged values and fills already missing.
+
+    The format is told from the content: CSV, TSV, Excel (.xlsx), the PMEL DMS export, ODV spreadsheets,
+    webODV CSV, GEOTRACES NetCDF, WHP-Exchange or SeaBASS.
+
+    Parameters
+    ----------
+    source
+        A path, a pattern such as `"cruises/*.csv"`, a DataFrame, or a list of those, which are joined.
+    columns
+        The column that holds each variable, as in `{"barium": "Ba_diss"}`. `{"Time": None}` stops a
+        column from being recognised.
+    units
+        Units by variable or header, as in `{"dms": "nM"}`. They replace the labels of a single file.
+        With several files, they apply only where a file states none.
+    flags
+        For flag columns that name no scheme: `"woce"`, `"seadatanet"`, `"odv"`, `"argo"`, `"qartod"`,
+        `"boolean"` (0 is good) or a list of the codes to keep. A dictionary gives a choice by column, and
+        overrules the file. `"ignore"` keeps every value, and the flags as variables.
+    missing
+        More codes for no value: numbers, or text patterns such as `"<*"`.
+    dayfirst
+        Whether 01/02/2015 is in February. Needed only where no row or header settles it.
+    date_format
+        A `strptime` format, for dates in a rare spelling.
+    decimal
+        `"."` or `","`. Needed only where 1,234 could be either.
+    sheet
+        The name or position of an Excel sheet. Needed where several are filled.
+    encoding
+        For text that is not UTF-8, UTF-16 or Windows-1252.
+
+    Returns
+    -------
+    xarray.Dataset
+        With the coordinates `lat`, `lon`, `time` (UTC), `depth`, `pressure`, `cruise`, `station` and `month`
+        where the file has them. Known quantities take their usual names and keep the file's units; a column
+        with no unit gets none. `tracer.removed()` counts what was made missing.
+
+    Raises
+    ------
+    ValueError
+        If a file is damaged, empty or ambiguous. The message names the file, the place and the remedy.
+    FileNotFoundError
+        If nothing matches a path or pattern.
+    """
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal={decimal!r} must be '.' or ','.")
+    for option, given in (("columns", columns), ("units", units)):
+        if not isinstance(given or {}, Mapping) or not all(isinstance(name, str) for name in given or {}):
+            raise TypeError(f"{option}= takes a dictionary with names as its keys, not {given!r}.")
+    sources = _expand(source)
+    codes = [missing] if isinstance(missing, str | int | float) else list(missing)
+    several = len(sources) > 1
+    options = Options(
+        columns or {}, units or {}, flags, codes, dayfirst, date_format, decimal, sheet, encoding, several
+    )
+    parts, records = zip(*(_read_one(item, options) for item in sources), strict=True)
+    ds = join(parts, [record["name"] for record in records]) if several else parts[0]
+    _check_matched(options, ds)
+    return with_inputs(ds, records)

@@ -1,0 +1,92 @@
+"""What every format is read into before it is tidied, and the caller's options."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+OBS = "obs"
+#: A variable's attribute: the header of the column that it was read from.
+ORIGINAL_NAME = "original_name"
+
+FlagChoice = str | Sequence[int | str]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `read_observations`."""
+
+    columns: Mapping[str, str | None] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    flags: FlagChoice | Mapping[str, FlagChoice] | None = None
+    missing: Sequence[float | str] = ()
+    dayfirst: bool | None = None
+    date_format: str | None = None
+    decimal: str | None = None
+    sheet: str | int | None = None
+    encoding: str | None = None
+    #: With several files, `units` must not relabel the ones that state their own.
+    several: bool = False
+    #: The (option, key) pairs that have matched a column so far.
+    matched: set[tuple[str, str]] = field(default_factory=set)
+
+
+@dataclass(eq=False)
+class Column:
+    """One column. `name` is its header without the unit."""
+
+    header: str
+    name: str
+    values: np.ndarray
+    units: str | None = None
+    #: The quantity or role that it holds, if known.
+    meaning: str | None = None
+    #: Among columns of one meaning, the lowest rank that has a value wins.
+    rank: int = 0
+    #: Whether the caller or the format has settled `meaning`.
+    settled: bool = False
+    fills: tuple[float, ...] = ()
+    attrs: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.values.dtype.kind in "fiu"
+
+    def blank(self) -> np.ndarray:
+        """Where the column has no value."""
+        missing = pd.isna(self.values)
+        return missing | (self.values == "") if self.values.dtype == object else missing
+
+    def called(self, label: str) -> bool:
+        """Whether a caller's label refers to this column."""
+        return label.strip().casefold() in (self.header.casefold(), self.name.casefold())
+
+
+@dataclass
+class Table:
+    """The columns of one file."""
+
+    columns: list[Column]
+    #: Its comments and title lines.
+    notes: str = ""
+    #: The decimal mark, where the file leaves no doubt.
+    decimal: str | None = None
+    fills: tuple[float, ...] = ()
+
+    @property
+    def length(self) -> int:
+        return len(self.columns[0].values)
+
+    def add_constant(self, name: str, value: object, units: str | None = None) -> None:
+        """Add a column for a value that the file states once."""
+        self.columns.append(Column(name, name, np.full(self.length, value, object), units))
+
+
+def bad_cell(column: Column, wrong: np.ndarray, problem: str) -> ValueError:
+    """The error for the first cell of a column where `wrong` is true."""
+    row = int(np.argmax(wrong))
+    return ValueError(
+        f"Column {column.header!r} holds '{column.values[row]}' in data row {row + 1}, {problem}"
+    )

@@ -1,0 +1,260 @@
+"""From a table's columns to the tidy Dataset: names, units, fills, flags and stand-ins."""
+
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from xocean_ml.io.observations import headers
+from xocean_ml.io.observations.dates import month_numbers, sampling_time
+from xocean_ml.io.observations.flags import apply_flag, take_flags
+from xocean_ml.io.observations.headers import LABELS, TIME_PARTS, identifier, key
+from xocean_ml.io.observations.join import COORDINATES, in_common_units, same_units
+from xocean_ml.io.observations.ledger import Ledger, with_ledger
+from xocean_ml.io.observations.numbers import as_text, clean_numbers, is_number
+from xocean_ml.io.observations.table import OBS, ORIGINAL_NAME, Column, Options, Table, bad_cell
+from xocean_ml.quantities.outputs import quantity_attrs
+from xocean_ml.quantities.table import QUANTITIES
+from xocean_ml.quantities.units import normalise
+
+_CHOSEN = -1
+
+
+def _drop_empty(table: Table) -> None:
+    """Drop the empty rows and the unnamed empty columns that spreadsheets leave."""
+    table.columns = [column for column in table.columns if column.header or not column.blank().all()]
+    empty = np.ones(table.length, bool)
+    for column in sorted(table.columns, key=lambda column: not column.is_numeric):
+        empty &= column.blank()
+        if not empty.any():
+            return
+    if empty.all():
+        raise ValueError("The table has no samples. Check the export.")
+    for column in table.columns:
+        column.values = column.values[~empty]
+
+
+def _follow_caller(table: Table, options: Options) -> None:
+    for name, label in options.columns.items():
+        found = [column for column in table.columns if column.called(label or name)]
+        meaning = label and name
+        if not found and label:  # The other way round, as pandas renames.
+            found, meaning = [column for column in table.columns if column.called(name)], label
+        exact = [column for column in found if column.header in (label, name)]
+        if len(exact or found) > 1 and meaning:
+            raise ValueError(
+                f"{len(found)} columns are called {label!r}. Give the whole header, or rename one."
+            )
+        for column in exact or found:
+            column.meaning, column.rank, column.settled = meaning and identifier(meaning), _CHOSEN, True
+            options.matched.add(("columns", name))
+
+
+def _holds_words(column: Column) -> bool:
+    """Whether a column such as "wind" holds "NW" and no numbers at all."""
+    if (
+        column.values.dtype != object
+        or column.units
+        or column.meaning in ("lat", "lon", "time", "month", *LABELS)
+    ):
+        return False
+    cells = set(as_text(column.values[:1000])) - {""}
+    return bool(cells) and not any(is_number(cell.lstrip("<>")) for cell in cells)
+
+
+def _interpret(table: Table, options: Options) -> None:
+    """Settle each column's unit and meaning."""
+    _follow_caller(table, options)
+    for column in table.columns:
+        meaning = column.meaning if column.settled else headers.recognise(column.name)[0]
+        for label, units in options.units.items():
+            if column.called(label) or (label == meaning and not _has_rival(column, table)):
+                options.matched.add(("units", label))
+                column.units = column.units if options.several and column.units else units
+        if not column.settled:
+            column.meaning, column.rank = headers.meaning_of(column)
+            column.meaning = None if _holds_words(column) else column.meaning
+    chosen = {column.meaning for column in table.columns if column.rank == _CHOSEN} - {"time"}
+    for column in table.columns:
+        if column.meaning in chosen and column.rank != _CHOSEN:
+            column.meaning = None
+
+
+def _has_rival(column: Column, table: Table) -> bool:
+    """Whether `units={quantity: ...}` is meant for another column, so that this one's label must stand."""
+    meaning = column.meaning or headers.recognise(column.name)[0]
+    others = (other for other in table.columns if other is not column)
+    rivals = (other for other in others if (other.meaning or headers.recognise(other.name)[0]) == meaning)
+    return bool(column.units) and column.rank != _CHOSEN and any(rivals)
+
+
+def _orient(column: Column, table: Table) -> None:
+    """Put a latitude or longitude in degrees north or east."""
+    side = re.search(r"(?:°|deg(?:rees?)?|^)[\s_.]*(s|w|south|west)$", (column.units or "").lower())
+    if side and column.units != "degrees" and not re.search(r"degrees$|degs$", str(column.units).lower()):
+        column.values = -column.values
+    elif column.units and "rad" in column.units.lower():
+        column.values = np.degrees(column.values)
+    column.units = None
+    for other in table.columns:
+        parts = re.fullmatch(r"(.+)_(min|minutes?|hem|hemisphere|dir|ns|ew)", key(other.header))
+        if parts and headers.recognise(parts[1])[0] == column.meaning and column.rank != _CHOSEN:
+            raise ValueError(
+                f"{column.header!r} and {other.header!r} look like parts of one position. Join them as signed "
+                f"decimal degrees, or pass columns={{{column.meaning!r}: {column.header!r}}} if it is complete."
+            )
+    low, high = QUANTITIES[str(column.meaning)].plausible
+    if (wrong := (column.values < low) | (column.values > high)).any():
+        problem = f"which is no {QUANTITIES[str(column.meaning)].long_name}. Check for swapped columns, or list it in missing=[...]."
+        raise bad_cell(column, wrong, problem)
+
+
+def _variable(column: Column, meaning: str | None = None) -> xr.Variable:
+    quantity = QUANTITIES.get(meaning or "")
+    units = normalise(column.units, QUANTITIES.get(column.meaning or "")) if column.units else None
+    attrs: dict[str, Any] = {"long_name": column.name or "unnamed column"}
+    if quantity:
+        attrs = quantity_attrs(quantity, None if meaning == "month" else units)
+        if not units and meaning not in ("lat", "lon", "time", "month"):
+            attrs = {
+                name: value for name, value in attrs.items() if not name.startswith(("units", "standard"))
+            }
+    elif units and column.is_numeric:
+        attrs["units"] = units
+    # A second column of a known quantity must not be found as that quantity too.
+    own = {
+        name: value
+        for name, value in column.attrs.items()
+        if name != "standard_name" or meaning == column.meaning
+    }
+    values = as_text(column.values) if column.values.dtype == object or meaning in LABELS else column.values
+    return xr.Variable(OBS, values, attrs | own | {ORIGINAL_NAME: column.header})
+
+
+def _rivals(meaning: str, columns: list[Column]) -> list[Column]:
+    """The columns that make up a quantity, best first."""
+    columns = sorted(columns, key=lambda column: (column.rank, key(column.name) != meaning))
+    columns = (
+        [column for column in columns if not column.blank().all()] or columns[:1] if columns[1:] else columns
+    )
+    plain = [column for column in columns if column.rank == headers.PLAIN]
+    if len(plain) > 1 and meaning not in LABELS and sum(key(column.name) == meaning for column in plain) != 1:
+        raise ValueError(
+            f"The columns {plain[0].header!r} and {plain[1].header!r} could each be {meaning}. Choose one with "
+            f"columns={{{meaning!r}: {plain[0].header!r}}}, after renaming it if the headers are the same."
+        )
+    if meaning in LABELS or meaning not in QUANTITIES:
+        return columns[:1]
+    labelled = bool(columns[0].units)
+    mixable = QUANTITIES[meaning].unit_optional
+    return columns[:1] + [
+        column
+        for column in columns[1:]
+        if column not in plain
+        and (mixable or bool(column.units) == labelled)
+        and all(headers.fits(each.units, meaning) for each in (column, columns[0]) if each.units)
+    ]
+
+
+def _merge(ds: xr.Dataset, meaning: str, columns: list[Column], ledger: Ledger) -> dict[str, xr.Variable]:
+    """A quantity from the best column that has a value in each row, and the header of that column."""
+    variables = [_variable(column, meaning) for column in columns]
+    if not same_units(variables, meaning):
+        variables = in_common_units(
+            [ds.assign({meaning: variable}) for variable in variables], meaning, ledger
+        )
+    values, origin = np.full(ds.sizes[OBS], np.nan), np.full(ds.sizes[OBS], "", object)
+    counts = []
+    for column, variable in zip(columns, variables, strict=True):
+        taken = np.isnan(values) & ~np.isnan(variable.values)
+        values[taken], origin[taken] = variable.values[taken], column.header
+        counts.append(f"{column.header} ({taken.sum()})")
+    comment = "Taken row by row from the first that has a good value: " + ", ".join(counts)
+    return {
+        meaning: xr.Variable(OBS, values, variables[0].attrs | {"comment": comment}),
+        f"{meaning}_origin": xr.Variable(
+            OBS, origin, {"long_name": f"column that gave each value of {meaning}"}
+        ),
+    }
+
+
+def _free_name(column: Column, taken: set[str]) -> str:
+    """A name that no other variable has, and that would not pass for a quantity that the column is not."""
+    name = identifier(column.name)
+    mistaken = column.meaning is None and headers.recognise(name)[0] in QUANTITIES
+    if name in taken or mistaken:
+        name = identifier(
+            column.header if column.header != column.name else f"{column.name} {column.units or ''}"
+        )
+    reserved = name in taken or (mistaken and name == identifier(column.name))
+    number = 2
+    while reserved and f"{name}_{number}" in taken:
+        number += 1
+    return f"{name}_{number}" if reserved else name
+
+
+def tidy(table: Table, options: Options) -> xr.Dataset:
+    """The Dataset for one table."""
+    _drop_empty(table)
+    _interpret(table, options)
+    flags = take_flags(table, options)
+    dropped: dict[Column, Counter[str]] = {column: Counter() for column in table.columns}
+    for column in table.columns:
+        if column.meaning == "month":
+            month_numbers(column)
+        if column.meaning not in ("time", *LABELS):
+            dropped[column] += clean_numbers(column, table, options)
+        if (
+            column.meaning in (*QUANTITIES, *TIME_PARTS)
+            and column.meaning != "time"
+            and not column.is_numeric
+        ):
+            if column.rank == _CHOSEN or column.meaning in QUANTITIES:
+                raise bad_cell(
+                    column,
+                    ~column.blank(),
+                    f"which is not a number. Correct it, or pass columns={{{column.name!r}: None}}.",
+                )
+            column.meaning = None
+    for flag in flags:
+        for column, counts in apply_flag(flag).items():
+            dropped[column] += counts
+
+    groups: dict[str, list[Column]] = {}
+    for column in table.columns:
+        if column.meaning in ("lat", "lon"):
+            _orient(column, table)
+        if column.meaning:
+            groups.setdefault(column.meaning, []).append(column)
+    parts = {name: groups[name][0] for name in TIME_PARTS if name in groups}
+    timed = groups.pop("time", [])
+    time, used = sampling_time(timed, parts, options)
+    variables, names = {}, dict.fromkeys(used, "time")
+    if time is not None:
+        variables["time"] = _variable(
+            Column(", ".join(column.header for column in used), "time", time), "time"
+        )
+    for column in timed:
+        column.meaning = None
+    made_of = {
+        meaning: _rivals(meaning, columns) for meaning, columns in groups.items() if columns[0] not in used
+    }
+    for meaning, columns in made_of.items():
+        variables[meaning], names[columns[0]] = _variable(columns[0], meaning), meaning
+
+    ledger: Ledger = Counter()
+    best = xr.Dataset(variables)
+    for meaning, columns in made_of.items():
+        if len(columns) > 1 or columns[0].rank == headers.STAND_IN:
+            variables |= _merge(best, meaning, columns, ledger)
+    taken = {*variables, OBS}
+    for column in table.columns:
+        if column not in names:
+            name = names[column] = _free_name(column, taken)
+            variables[name] = _variable(column)
+            taken.add(name)
+        ledger.update({(names[column], reason): count for reason, count in dropped[column].items()})
+    ds = xr.Dataset(variables)
+    return with_ledger(ds.set_coords([name for name in COORDINATES if name in ds]), ledger)
