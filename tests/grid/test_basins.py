@@ -29,9 +29,7 @@ def test_agrees_with_reccap2(data):
     truth = xr.load_dataset(data / "grids/basins_reccap2_1deg.nc").open_ocean
     codes, _ = basin_codes(truth.lat.values[:, None], truth.lon.values)
     area = np.cos(np.radians(truth.lat.values))[:, None] * truth.isin([1, 2, 3, 4]).values
-    share = area[codes + 1 == truth.values].sum() / area.sum()
-    print(f"agreement {share:.4f}")
-    assert share >= 0.97
+    assert area[codes + 1 == truth.values].sum() / area.sum() >= 0.97
 
 
 def test_enclosed_seas_and_missing_positions_have_no_basin():

@@ -11,6 +11,7 @@ from xocean_ml.quantities.inputs import Inputs
 from xocean_ml.quantities.lookup import find_optional, missing
 
 EARTH_RADIUS = 6_371_000.0
+_SAME_MERIDIAN = 1e-4
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,13 @@ def unwrapped(lon: np.ndarray) -> np.ndarray:
     lon = np.asarray(lon, float)
     if lon.size < 2:
         return lon
+    if np.ptp(lon) > 360 - _SAME_MERIDIAN:
+        # In single precision a repeated meridian is not exactly a turn from its twin.
+        ordered = np.sort(lon)
+        twin = ordered[np.minimum(np.searchsorted(ordered, lon - 360 - _SAME_MERIDIAN), lon.size - 1)]
+        repeated = np.abs(lon - 360 - twin) <= _SAME_MERIDIAN
+        if repeated.any():
+            return unwrapped(np.where(repeated, twin, lon))
     ring = np.sort(lon % 360)
     gaps = np.diff(ring, append=ring[0] + 360)
     if np.ptp(lon) < 360 and 360 - np.ptp(lon) >= gaps.max() - 1e-3:

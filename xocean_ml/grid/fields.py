@@ -20,10 +20,12 @@ def is_flag(variable: xr.Variable) -> bool:
     )
 
 
-def field_names(ds: xr.Dataset, chosen: str | Sequence[str] | None = None) -> list[str]:
+def field_names(
+    ds: xr.Dataset, chosen: str | Sequence[str] | None = None, anywhere: bool = False
+) -> list[str]:
     """The chosen variables, by name or meaning; by default every numeric one that varies with place.
 
-    Coordinates, bounds and companions are not fields.
+    Coordinates, bounds and companions are not fields. `anywhere` admits those that do not vary with place.
     """
     axes = Axes.of(ds)
     excluded = {axes.lat, axes.lon, axes.depth, axes.time, axes.month} | {
@@ -36,7 +38,7 @@ def field_names(ds: xr.Dataset, chosen: str | Sequence[str] | None = None) -> li
             for name, variable in ds.data_vars.variables.items()
             if name not in excluded
             and variable.dtype.kind in "fiub"
-            and {*variable.dims} & {*axes.horizontal}
+            and (anywhere or {*variable.dims} & {*axes.horizontal})
         ]
     names = [*dict.fromkeys(find(ds, name) for name in ([chosen] if isinstance(chosen, str) else chosen))]
     for name in names:

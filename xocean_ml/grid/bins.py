@@ -1,0 +1,176 @@
+"""Samples averaged into cells."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from xocean_ml.grid.axes import Axes, axis_centres, cell_bounds, cell_positions, grid_axes, loaded
+from xocean_ml.grid.fields import carried_attrs, field_names, is_flag
+from xocean_ml.grid.locate import Locator, bracket, depth_cells, level_dim
+from xocean_ml.grid.moments import year_position
+from xocean_ml.grid.targets import MAX_CELLS, Resolution, axis_coordinates, regular_grid, target_coordinates
+from xocean_ml.quantities.inputs import SURFACE_METRES, Inputs
+from xocean_ml.quantities.lookup import find_optional, identify, plain
+from xocean_ml.quantities.outputs import SOURCE, companion_attrs, quantity_attrs
+from xocean_ml.quantities.provenance import with_history
+from xocean_ml.quantities.table import describe
+
+#: Numbers that name a sample, and have no mean.
+_IDENTIFIERS = ("station", "cruise", "cast", "bottle")
+
+
+def _averaged_names(ds: xr.Dataset, variables: str | Sequence[str] | None) -> list[str]:
+    names = field_names(ds, variables, anywhere=True)
+    if variables is None:
+        skipped = (*_IDENTIFIERS, find_optional(ds, "pressure"))
+        names = [
+            n for n in names if n not in skipped and not n.endswith("_flag") and not is_flag(ds.variables[n])
+        ]
+    if not names:
+        raise ValueError(
+            "The samples have no numeric variable to average. Add one, or name it in variables=."
+        )
+    return names
+
+
+def _cells(ds: xr.Dataset, resolution: Resolution | xr.Dataset, depth: Sequence[float] | None) -> xr.Dataset:
+    """The coordinates of the cells, with levels if the samples are to be binned in depth."""
+    if isinstance(resolution, xr.Dataset):
+        grid = plain(resolution)
+        grid_axes(grid)
+        grid = xr.Dataset(coords=target_coordinates(grid, levels=depth is None and Inputs(ds).has("depth")))
+    else:
+        grid = regular_grid(resolution)
+    if depth is None:
+        return grid
+    edges = np.asarray(depth, float)
+    if (
+        edges.ndim != 1
+        or edges.size < 2
+        or not (np.isfinite(edges).all() and edges[0] >= 0 < min(np.diff(edges)))
+    ):
+        raise ValueError(f"depth={depth!r} must be two or more rising edges in m, such as [0, 10, 100].")
+    return grid.assign_coords(axis_coordinates("depth", np.column_stack([edges[:-1], edges[1:]])))
+
+
+def _common_depth(depth: np.ndarray) -> dict[str, xr.Variable]:
+    """The one depth of samples that are not binned in depth, as a scalar coordinate."""
+    depth = depth[~np.isnan(depth)]
+    if depth.size and np.ptp(depth) > SURFACE_METRES:
+        raise ValueError(
+            f"The samples lie from {depth.min():g} to {depth.max():g} m, and would be averaged together. Give "
+            "the edges of depth bins, such as depth=[0, 10, 100], or depth=[0, 10] for the surface alone."
+        )
+    return {"depth": xr.Variable((), depth.mean(), quantity_attrs(describe("depth")))} if depth.size else {}
+
+
+def _statistics(cell: np.ndarray, values: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean, count and sample standard deviation in each cell."""
+    present = ~np.isnan(values)
+    cell, values = cell[present], values[present]
+    count = np.bincount(cell, minlength=size)
+    mean = np.bincount(cell, values, size) / np.where(count > 0, count, np.nan)
+    squares = np.bincount(cell, (values - mean[cell]) ** 2, size)
+    return mean, count.astype(np.int32), np.sqrt(squares / np.where(count > 1, count - 1, np.nan))
+
+
+def _cell_labels(grid: xr.Dataset, index: dict[str, np.ndarray]) -> dict[str, xr.Variable]:
+    """The centres of some cells, along "obs"."""
+    place = tuple(index[dim] for dim in Axes.of(grid).horizontal)
+    lat, lon = (values[place] for values in cell_positions(grid))
+    labels = {"lat": lat, "lon": (lon + 180) % 360 - 180}
+    if level := level_dim(grid):
+        labels["depth"] = axis_centres(grid, "depth")[index[level]]
+    if "month" in index:
+        labels["month"] = index["month"] + 1
+    return {
+        name: xr.Variable("obs", values, quantity_attrs(describe(name))) for name, values in labels.items()
+    }
+
+
+def bin_samples(
+    ds: xr.Dataset,
+    resolution: Resolution | xr.Dataset,
+    *,
+    monthly: bool = True,
+    depth: Sequence[float] | None = None,
+    variables: str | Sequence[str] | None = None,
+    as_samples: bool = False,
+) -> xr.Dataset:
+    """Average samples into cells, by month of any year, with `<name>_count` and `<name>_spread`.
+
+    The spread is the sample standard deviation, and is missing for a single sample. Missing and impossible
+    values do not count. Samples that lie in no cell, or lack a position or month, are left out, and the
+    history says how many.
+
+    Parameters
+    ----------
+    ds
+        Samples.
+    resolution
+        Degrees, for the global cells of `regrid`; or a grid whose cells, and levels if any, to use.
+    monthly
+        False pools the whole year.
+    depth
+        The edges of depth bins in m. Without levels, samples more than 10.5 m apart in depth are an error.
+    variables
+        What to average; by default every numeric variable but flags and station numbers.
+    as_samples
+        Return only the occupied cells, along "obs" and at their centres, ready for `collocate` and `fit`.
+    """
+    inputs, names, grid = Inputs(ds), _averaged_names(ds, variables), _cells(ds, resolution, depth)
+    level = level_dim(grid)
+    coordinates = {name: inputs.get(name) for name in ("lat", "lon")}
+    if level or inputs.has("depth"):
+        coordinates["depth"] = inputs.get("depth")
+    if monthly:
+        coordinates["month"] = year_position(ds, "pass monthly=False")
+        grid = grid.assign_coords(month=("month", np.arange(1, 13), quantity_attrs(describe("month"))))
+    fields = {name: inputs.read(name, identify(name, ds[name].attrs).name, None) for name in names}
+    sizes = {dim: size for variable in coordinates.values() for dim, size in variable.sizes.items()}
+    for name, field in fields.items():
+        if extra := {*field.dims} - {*sizes}:
+            raise ValueError(f"{name!r} also varies along {extra.pop()!r}. Select one, or use variables=.")
+    at = {name: loaded(variable).set_dims(sizes).values.ravel() for name, variable in coordinates.items()}
+
+    index = {"month": np.nan_to_num(np.floor(at["month"]), nan=-1).astype(np.intp)} if monthly else {}
+    if level:
+        bounds = depth_cells(grid)[1] if depth is None else cell_bounds(grid, "depth")
+        index[level] = bracket(axis_centres(grid, "depth"), bounds, np.maximum(at["depth"], 0)).own
+    locator = Locator(grid)
+    index |= {
+        dim: found.own for dim, found in zip(locator.dims, locator.locate(at["lat"], at["lon"]), strict=True)
+    }
+    inside = np.logical_and.reduce([own >= 0 for own in index.values()])
+    shape = tuple(grid.sizes[dim] for dim in index)
+    if not as_samples and math.prod(shape) * len(names) > MAX_CELLS:
+        raise ValueError(
+            f"{len(names)} variables on {math.prod(shape):,} cells exceed the limit of {MAX_CELLS:,} values. "
+            "Pass as_samples=True, fewer variables=, or a coarser or regional grid."
+        )
+    flat = np.ravel_multi_index([own[inside] for own in index.values()], shape)
+    occupied, cell = np.unique(flat, return_inverse=True)
+
+    def laid_out(values: np.ndarray, attrs: dict[str, object]) -> xr.Variable:
+        if as_samples:
+            return xr.Variable("obs", values, attrs)
+        full = np.full(shape, np.nan) if values.dtype.kind == "f" else np.zeros(shape, values.dtype)
+        full.ravel()[occupied] = values
+        return xr.Variable(tuple(index), full, attrs | {SOURCE: "bin"})
+
+    if as_samples:
+        occupied_index = dict(zip(index, np.unravel_index(occupied, shape), strict=True))
+        grid = xr.Dataset(coords=_cell_labels(grid, occupied_index))
+    if not level and "depth" in at:
+        grid = grid.assign_coords(_common_depth(at["depth"][inside]))
+    binned = {}
+    for name, field in fields.items():
+        mean, count, spread = _statistics(cell, field.set_dims(sizes).values.ravel()[inside], occupied.size)
+        attrs = carried_attrs(ds.variables[name], [f"{name}_count", f"{name}_spread"])
+        binned[name] = laid_out(mean, attrs)
+        for suffix, values in (("count", count), ("spread", spread)):
+            binned[f"{name}_{suffix}"] = laid_out(values, companion_attrs(suffix, attrs, name))
+    step = f"bin({inside.sum()} samples in {occupied.size} cells; {(~inside).sum()} in none)"
+    return with_history(grid.assign(binned).assign_attrs(ds.attrs), step)
