@@ -1,0 +1,43 @@
+"""What the grid reader and the writer agree on."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import xarray as xr
+
+from xocean_ml.quantities.table import Quantity
+from xocean_ml.quantities.units import normalise
+
+#: A global attribute that marks a file as written by this package.
+VERSION = "xocean_ml_version"
+#: The name that a variable had in memory, where CF does not allow it in a file.
+ORIGINAL_NAME = "xocean_ml_original_name"
+#: Marks a coordinate that only the file needs, and that opening removes.
+FILE_ONLY = "xocean_ml_file_only"
+#: Attributes that describe how values were stored in another file, and are wrong for any other storage.
+STORAGE_ATTRS = frozenset(
+    {"scale_factor", "add_offset", "missing_value", "valid_min", "valid_max", "valid_range", "actual_range"}
+    | {"unpacked_valid_range", "least_significant_digit", "coordinates", "grid_mapping", "cell_measures"}
+)
+# Producers' standard names with these words often contradict the units, or are not in the CF table.
+_UNRELIABLE = ("concentration", "moles_", "fraction_of_oxygen", "attenuation")
+
+
+def bounds_name(ds: xr.Dataset, coordinate: Any, kind: str = "bounds") -> str | None:
+    """The variable that holds a coordinate's "bounds" or "climatology", if the Dataset has it."""
+    variable = ds.variables[coordinate]
+    name = variable.attrs.get(kind) or variable.encoding.get(kind)
+    return name if isinstance(name, str) and name in ds.variables else None
+
+
+def tidy_attrs(attrs: Mapping[Any, Any], quantity: Quantity | None) -> dict[str, Any]:
+    """Attributes without storage details, with UDUNITS spelling and a standard name that fits the units."""
+    tidy = {str(k): v for k, v in attrs.items() if k not in STORAGE_ATTRS and not str(k).startswith("_")}
+    if units := str(tidy.pop("units", "")).strip():
+        tidy["units"] = units if " since " in units else normalise(units, quantity)
+    if quantity is not None:
+        stated = str(tidy.pop("standard_name", ""))
+        trusted = stated and not any(word in stated for word in _UNRELIABLE)
+        if name := stated if trusted else quantity.standard_name(tidy.get("units")):
+            tidy["standard_name"] = name
+    return tidy

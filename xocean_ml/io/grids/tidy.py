@@ -1,0 +1,179 @@
+"""One file's coordinates and variables under our names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from xocean_ml.io.conventions import FILE_ONLY, ORIGINAL_NAME, bounds_name, tidy_attrs
+from xocean_ml.quantities.lookup import find_optional, identify
+from xocean_ml.quantities.outputs import SOURCE
+from xocean_ml.quantities.table import QUANTITIES, Quantity
+from xocean_ml.quantities.units import conversion, is_unit
+
+AXES = ("lat", "lon", "depth", "pressure", "time", "month")
+_NOT_FIELDS = ("palette", "valid_yr_count")
+_WOA_FIELD = re.compile(r"([A-Za-z])_(an|mn|dd|sd|se|oa|ma|gp|sdo|sea)")
+
+
+def rename(ds: xr.Dataset, names: Mapping[Any, str]) -> xr.Dataset:
+    """Rename variables, with the dimensions that they label and the attributes that list them."""
+    names = {old: new for old, new in names.items() if old != new}
+    if not names:
+        return ds
+    dims = {old: new for old, new in names.items() if ds.variables[old].dims == (old,)}
+    renamed = {}
+    for name, variable in ds.variables.items():
+        variable = variable.to_base_variable().copy(deep=False)
+        variable.dims = tuple(dims.get(dim, dim) for dim in variable.dims)
+        if listed := variable.attrs.get("ancillary_variables"):
+            variable.attrs["ancillary_variables"] = " ".join(names.get(w, w) for w in str(listed).split())
+        renamed[names.get(name, name)] = variable
+    if len(renamed) < len(ds.variables):
+        raise ValueError(f"Renaming {names} would give two variables one name. Choose other names.")
+    coords = {name: renamed.pop(name) for name in [names.get(old, old) for old in ds.coords]}
+    return xr.Dataset(renamed, coords, ds.attrs)
+
+
+def restored(ds: xr.Dataset) -> xr.Dataset:
+    """One of our own files without what only the file needed."""
+    ds = ds.drop_vars([name for name, v in ds.variables.items() if FILE_ONLY in v.attrs]).copy()
+    names = {n: v.attrs.pop(ORIGINAL_NAME) for n, v in ds.variables.items() if ORIGINAL_NAME in v.attrs}
+    for variable in ds.variables.values():
+        if isinstance(variable.attrs.get("flag_values"), list):  # Zarr keeps attributes as JSON.
+            stored = variable.encoding.get("dtype", variable.dtype)
+            variable.attrs["flag_values"] = np.array(variable.attrs["flag_values"], stored)
+    return rename(ds, names)
+
+
+def _find_axis(ds: xr.Dataset, axis: str) -> str | None:
+    if axis in ds.variables:
+        return axis
+    dimensions = [name for name in ds.dims if name in ds.variables]
+    # An axis outranks other variables of the same meaning, such as the time at which a forecast began.
+    found = find_optional(ds[dimensions], axis) if axis not in ("lat", "lon") else None
+    if found is None and axis == "time":
+        dated = (name for name in dimensions if " since " in str(ds.variables[name].attrs.get("units")))
+        found = next(map(str, dated), None)
+    try:
+        return found or find_optional(ds, axis)
+    except ValueError as error:
+        raise ValueError(
+            f"Several variables could be {axis}. Choose with names={{{axis!r}: ...}}."
+        ) from error
+
+
+def _fits(variable: xr.Variable, quantity: Quantity) -> bool:
+    """Whether the attributes allow what the name suggests: `temp` may be of air, and `lev` in pascals."""
+    if str(variable.attrs.get("standard_name")).startswith("air_"):
+        return False
+    units = str(variable.attrs.get("units", "")).strip()
+    if not (units and quantity.units and is_unit(units)) or quantity.name == "month":
+        return True
+    try:
+        conversion(units, quantity.units, quantity)
+    except ValueError:
+        return False
+    return True
+
+
+def with_named_axes(ds: xr.Dataset) -> xr.Dataset:
+    """Coordinates named lat, lon, depth, time and month, each the index of its dimension on a grid."""
+    found = {name: axis for axis in AXES if (name := _find_axis(ds, axis))}
+    found = {
+        name: axis
+        for name, axis in found.items()
+        if axis in ("lat", "lon")
+        or (ds.variables[name].ndim < 2 and _fits(ds.variables[name], QUANTITIES[axis]))
+    }
+    if not {"lat", "lon"} <= set(found.values()):
+        raise ValueError(
+            f"No latitude and longitude among {', '.join(map(str, ds.variables)) or 'its variables'}. "
+            "Say which they are with names={'lat': ..., 'lon': ...}."
+        )
+    ds = rename(ds, found)
+    axes = [axis for axis in found.values() if axis != "pressure" or "depth" not in ds.variables]
+    ds = ds.set_coords([axis for axis in axes if axis != "pressure" or ds[axis].dims != ds.lat.dims])
+    # MIMOC keeps its coordinates as data variables along bare dimensions.
+    along = [ds.variables[axis].dims for axis in axes]
+    swaps = {
+        dims[0]: axis
+        for axis, dims in zip(axes, along, strict=True)
+        if len(dims) == 1 and along.count(dims) == 1 and dims[0] not in (axis, *AXES)
+    }
+    return ds.swap_dims(swaps).drop_vars(swaps, errors="ignore") if swaps else ds
+
+
+def with_tidy_bounds(ds: xr.Dataset) -> xr.Dataset:
+    """Bounds as coordinates named `<axis>_bnds`, without the dimensions that concatenation gave them."""
+    ds = ds.copy()
+    for axis in (axis for axis in AXES if axis in ds.coords):
+        coordinate, name = ds.variables[axis], bounds_name(ds, axis)
+        coordinate.attrs.pop("bounds", None)
+        coordinate.encoding.pop("bounds", None)
+        if name is None:
+            continue
+        bounds, ds = ds.variables[name], ds.drop_vars(name)
+        others = [dim for dim in bounds.dims if dim not in coordinate.dims]
+        sides = [dim for dim in others if dim not in AXES and bounds.sizes[dim] in (2, 4)]
+        if sides and bounds.size and set(coordinate.dims) <= set(bounds.dims):
+            bounds = bounds.isel({dim: 0 for dim in others if dim != sides[-1]})
+            values = bounds.transpose(*coordinate.dims, sides[-1]).values
+            side = "nv" if values.shape[-1] == 2 else "vertices"
+            ds = ds.assign_coords({f"{axis}_bnds": ((*coordinate.dims, side), values)})
+            ds.variables[axis].attrs["bounds"] = f"{axis}_bnds"
+    return ds
+
+
+def is_woa(ds: xr.Dataset) -> bool:
+    """Whether the file holds a World Ocean Atlas analysis."""
+    return any(re.fullmatch("[A-Za-z]_an", str(name)) for name in ds.data_vars)
+
+
+def without_clutter(ds: xr.Dataset, wanted: set[str]) -> xr.Dataset:
+    """Drop colour tables, map projections, WOA's statistics, and axes such as a wind's one height."""
+    statistics = is_woa(ds)
+    clutter = [
+        name
+        for name, array in ds.data_vars.items()
+        if name in _NOT_FIELDS
+        or "grid_mapping_name" in array.attrs
+        or (statistics and (field := _WOA_FIELD.fullmatch(str(name))) and field[2] != "an")
+    ]
+    ds = ds.drop_vars([name for name in clutter if name not in wanted])
+    placed = {dim for axis in AXES if axis in ds.coords for dim in ds.variables[axis].dims}
+    return ds.isel({dim: 0 for dim, size in ds.sizes.items() if size == 1 and dim not in placed}, drop=True)
+
+
+def quantity_names(ds: xr.Dataset, settled: set[str]) -> dict[str, str]:
+    """Our name for each variable that alone holds a known quantity. `settled` names stay as they are."""
+    holders = defaultdict(list)
+    is_relief = "etopo" in " ".join(map(str, ds.attrs.values())).lower()
+    for name, array in ((str(name), array) for name, array in ds.data_vars.items()):
+        quantity = identify("elevation" if is_relief and name == "z" else name, array.attrs)
+        statistic = (field := _WOA_FIELD.fullmatch(name)) and field[2] != "an"
+        known = quantity.name in QUANTITIES and quantity.name not in (*AXES, *ds.variables)
+        free = name not in settled and SOURCE not in array.attrs and not statistic
+        if known and free and _fits(array.variable, quantity):
+            holders[quantity.name].append(name)
+    names = {}
+    for ours, theirs in holders.items():
+        theirs = [name for name in theirs if name.lower() in QUANTITIES[ours].aliases] or theirs
+        if len(theirs) == 1:
+            names[theirs[0]] = ours
+    return names
+
+
+def with_tidy_attrs(ds: xr.Dataset, former: Mapping[str, str]) -> xr.Dataset:
+    """Normalised units and fitting standard names. `former` gives the file's name for each of ours."""
+    ds = ds.copy()
+    for name, variable in ((str(name), variable) for name, variable in ds.variables.items()):
+        if name == "temperature" and former.get(name, "").lower() == "thetao":
+            variable.attrs.setdefault("standard_name", "sea_water_potential_temperature")
+        if name in ("lat", "lon"):
+            variable.attrs.setdefault("units", QUANTITIES[name].units)
+        variable.attrs = tidy_attrs(variable.attrs, QUANTITIES.get(name))
+    return ds

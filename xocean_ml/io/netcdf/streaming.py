@@ -1,0 +1,91 @@
+"""Writing a NetCDF file from this process alone, chunk by chunk, in one pass over the dask graph."""
+
+import uuid
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from xocean_ml.compute.tasks import _active_client
+from xocean_ml.io.locking import NETCDF_LOCK
+
+
+class _Writer:
+    """Takes xarray's arrays: those in memory are written at once, and the lazy ones are kept for later."""
+
+    def __init__(self) -> None:
+        self.sources: list[Any] = []
+        self.targets: list[_Target] = []
+        self.is_open = True
+
+    def add(self, source: Any, target: Any, region: Any = None) -> None:
+        if hasattr(source, "dask"):
+            self.sources.append(source)
+            self.targets.append(_Target(target, self))
+        else:
+            target[...] = source
+
+
+class _Target:
+    """A variable in the file. After a failure, tasks that are still running must not open the file again."""
+
+    def __init__(self, variable: Any, writer: _Writer) -> None:
+        self.variable, self.writer, self.token = variable, writer, uuid.uuid4().hex
+
+    def __setitem__(self, where: Any, values: Any) -> None:
+        with NETCDF_LOCK:
+            if self.writer.is_open:
+                self.variable[where] = values
+
+    def __dask_tokenize__(self) -> str:
+        return self.token
+
+
+def _gather(client: Any, sources: list[Any], targets: list[_Target]) -> None:
+    """Workers compute and only this process writes, so they need no shared disk and may die on the way."""
+    from dask.array.core import slices_from_chunks
+    from dask.core import flatten
+    from distributed import as_completed
+
+    places: dict[Any, list[Any]] = {}
+    graph = xr.Dataset({n: ([f"{n} {axis}" for axis in range(s.ndim)], s) for n, s in enumerate(sources)})
+    graph = client.persist(graph)
+    for number, target in enumerate(targets):
+        array = graph[number].data
+        for key, where in zip(flatten(array.__dask_keys__()), slices_from_chunks(array.chunks), strict=True):
+            places.setdefault(key, []).append((target, where))
+    finished = as_completed(client.futures_of(graph), loop=client.loop)
+    del graph, array  # The cluster drops each chunk once its future is gone.
+    for future in finished:
+        values = future.result()
+        for target, where in places[future.key]:
+            target[where] = values
+
+
+def _stream(sources: list[Any], targets: list[Any]) -> None:
+    import dask.array as da
+    import dask.multiprocessing
+    from dask.base import get_scheduler
+
+    scheduler = get_scheduler()
+    if (client := _active_client()) and getattr(scheduler, "__self__", None) is client:
+        _gather(client, sources, targets)
+    else:
+        local = scheduler not in (None, dask.multiprocessing.get) and not hasattr(scheduler, "__self__")
+        da.store(sources, targets, lock=False, scheduler=scheduler if local else "threads")
+
+
+def write_netcdf(ds: xr.Dataset, path: Path) -> None:
+    """Write the Dataset, with the encoding that its variables carry."""
+    writer = _Writer()
+    with NETCDF_LOCK:
+        store = xr.backends.NetCDF4DataStore.open(str(path), mode="w", format="NETCDF4", lock=NETCDF_LOCK)
+    try:
+        with NETCDF_LOCK:
+            ds.dump_to_store(store, writer=writer)
+        if writer.sources:
+            _stream(writer.sources, writer.targets)
+    finally:
+        with NETCDF_LOCK:
+            writer.is_open = False
+            store.close()

@@ -1,0 +1,185 @@
+"""Which variables a product holds, and the name, attributes and storage of each."""
+
+import datetime
+import json
+import re
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from xocean_ml.grid.climatology import CLIMATOLOGY_METHODS
+from xocean_ml.io.conventions import ORIGINAL_NAME, bounds_name, tidy_attrs
+from xocean_ml.io.grids.tidy import AXES, rename
+from xocean_ml.io.netcdf.times import date_encoding
+from xocean_ml.quantities.lookup import QUANTITY, find
+from xocean_ml.quantities.outputs import SOURCE, VALUE_COMPANIONS, companions_of
+from xocean_ml.quantities.periods import is_dates
+from xocean_ml.quantities.table import QUANTITIES
+from xocean_ml.quantities.units import CELSIUS
+
+CF_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
+
+
+def selected(ds: xr.Dataset, variables: str | Iterable[str] | None) -> xr.Dataset:
+    """The chosen variables with their companions, their coordinates and those coordinates' bounds."""
+    if variables is None:
+        names = [name for name, array in ds.data_vars.items() if SOURCE in array.attrs]
+    elif isinstance(variables, str) and variables == "all":
+        names = list(ds.data_vars)
+    else:
+        listed = [variables] if isinstance(variables, str) else variables
+        names = [find(ds, "variables", name) for name in listed]
+    if not (names := [name for name in names if name in ds.data_vars]):
+        raise ValueError(
+            "There is nothing to write: by default a file holds only what this package computed. Pass "
+            f"variables='all', or a list from {', '.join(map(str, ds.data_vars)) or 'a Dataset that has some'}."
+        )
+    names += [companion for name in names for companion in companions_of(ds, name).values()]  # type: ignore[arg-type]
+    product = ds[list(dict.fromkeys(names))]
+    if empty := [dim for dim, size in product.sizes.items() if size == 0]:
+        raise ValueError(f"There is nothing to write: {empty[0]!r} is empty. Check the selection.")
+    bounds = [name for coordinate in product.coords if (name := bounds_name(ds, coordinate))]
+    product = product.assign_coords({name: ds.variables[name] for name in bounds})
+    return product.assign_coords(product.coords.to_dataset().compute().coords)
+
+
+def attribute_value(value: Any) -> Any:
+    """A value that NetCDF and Zarr can both hold."""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    if isinstance(value, str | int | float | np.number):
+        return value
+    if isinstance(value, list | tuple | np.ndarray) and all(
+        isinstance(v, int | float | np.number) for v in value
+    ):
+        return np.asarray(value)
+    return json.dumps(value, default=str) if isinstance(value, Mapping | list | tuple) else str(value)
+
+
+def _legal(name: Any) -> str:
+    text = re.sub(r"[^A-Za-z0-9_]+", "_", str(name)).strip("_")[:200]
+    return text if CF_NAME.fullmatch(text) else f"v_{text}"
+
+
+def _with_legal_names(ds: xr.Dataset) -> xr.Dataset:
+    """CF names are letters, digits and underscores, and differ by more than case."""
+    names, taken = {}, set()
+    for name in sorted(ds.variables, key=lambda name: (name not in AXES, name != _legal(name))):
+        names[name] = _legal(name)
+        while names[name].lower() in taken:
+            names[name] += "_"
+        taken.add(names[name].lower())
+    listed = {name: _ancillaries(ds, name) for name in ds.data_vars}
+    ds = ds.copy()
+    for name, variable in ds.variables.items():
+        variable.attrs.pop("ancillary_variables", None)
+        if names[name] != name:
+            variable.attrs.setdefault(ORIGINAL_NAME, str(name))
+            variable.attrs.setdefault("long_name", str(name))
+    ds = rename(ds, names)
+    for name, ancillaries in listed.items():
+        if ancillaries:
+            ds.variables[names[name]].attrs["ancillary_variables"] = " ".join(names[a] for a in ancillaries)
+    return ds.rename_dims({dim: _legal(dim) for dim in ds.dims if dim != _legal(dim)})
+
+
+def _ancillaries(ds: xr.Dataset, name: Any) -> list[str]:
+    words = str(ds.variables[name].attrs.get("ancillary_variables", "")).split()
+    written = [word for word in words if word in ds.data_vars and word != name]
+    return list(dict.fromkeys([*written, *companions_of(ds, name).values()]))
+
+
+def _cell_methods(ds: xr.Dataset, name: str) -> str | None:
+    """A climatology's own; else the variable's, if everything that they name is still there."""
+    array = ds[name]
+    if "climatology_bounds" in ds.coords and "time" in array.coords:
+        return CLIMATOLOGY_METHODS
+    methods = str(array.attrs.get("cell_methods", ""))
+    axes = set(re.findall(r"(\w+):", re.sub(r"\(.*?\)", "", methods)))
+    valid = axes and axes <= {"area", *array.dims, *array.coords} and not re.search("within|over", methods)
+    return methods if valid else None
+
+
+def _described(ds: xr.Dataset, name: str, roles: Mapping[str, str]) -> dict[str, Any]:
+    variable = ds.variables[name]
+    quantity = QUANTITIES.get(name) or QUANTITIES.get(str(variable.attrs.get(QUANTITY)))
+    attrs = tidy_attrs(variable.attrs, quantity if variable.attrs.get("units") else None)
+    attrs.setdefault("long_name", quantity.long_name if quantity else name.replace("_", " "))
+    if "units" not in attrs and ("flag_values" in attrs or (quantity and quantity.unit_optional and name != "time")):
+        attrs["units"] = "1"
+    if attrs.get("units") in (CELSIUS, "K", "degree_Fahrenheit"):
+        attrs.setdefault("units_metadata", f"temperature: {'on_scale' if quantity else 'unknown'}")
+    if name in ds.coords:
+        attrs.setdefault("coverage_content_type", "coordinate")
+        if attrs.get("bounds") not in ds.variables:
+            attrs.pop("bounds", None)
+    else:
+        kind = "modelResult" if SOURCE in attrs else "physicalMeasurement"
+        is_value = roles.get(name) in (None, "members", *VALUE_COMPANIONS)
+        attrs.setdefault("coverage_content_type", kind if is_value else "qualityInformation")
+        attrs["cell_methods"] = _cell_methods(ds, name)
+    present = {key: value for key, value in attrs.items() if value is not None and str(value) != ""}
+    return {_legal(key): attribute_value(value) for key, value in present.items()}
+
+
+def _as_flags(values: np.ndarray, name: str, kind: Any) -> np.ndarray:
+    fill, known = np.iinfo(kind).min + 1, ~np.isnan(values)
+    if (known & ((values != np.round(values)) | (values <= fill) | (values > np.iinfo(kind).max))).any():
+        raise ValueError(
+            f"{name!r} has 'flag_values' but holds other numbers, as after averaging or interpolating. "
+            "Regrid flags with method='nearest', or remove that attribute."
+        )
+    return np.where(known, values, np.array(fill)).astype(kind)
+
+
+def _stored(name: str, variable: xr.Variable, is_coordinate: bool, dtype: Any) -> xr.Variable:
+    """The variable as it goes to disk, with its encoding."""
+    data, attrs, encoding = variable.data, dict(variable.attrs), {}
+    kind = variable.dtype.kind if isinstance(variable.dtype, np.dtype) else "O"
+    if kind in "OM" and is_dates(variable.values):
+        data = variable.values
+        encoding = date_encoding(data) | {"_FillValue": np.nan if pd.isna(data).any() else None}
+    elif kind in "OSUT":
+        values = np.asarray(variable.values, str if kind == "S" else object)
+        data = np.where(pd.isna(values), "", values).astype(str).astype(object)
+        attrs.pop("cell_methods", None)
+    elif "flag_values" in attrs and kind in "fiub":
+        flags = np.atleast_1d(attrs["flag_values"])
+        small = np.int8 if np.abs(flags.astype(float)).max() < 127 else np.int32
+        convert = partial(_as_flags, name=name, kind=small)
+        data = convert(data) if variable.chunks is None else data.map_blocks(convert, dtype=small)
+        attrs |= {"flag_values": flags.astype(small), "_FillValue": small(np.iinfo(small).min + 1)}
+    elif kind == "f" and is_coordinate:
+        encoding = {"_FillValue": np.nan if np.isnan(variable.values).any() else None}
+    elif kind == "f":
+        data = data.astype(dtype or np.promote_types(variable.dtype, np.float32), copy=False)
+    return xr.Variable(variable.dims, data, attrs, encoding)
+
+
+def with_cf_variables(ds: xr.Dataset, dtype: Any) -> xr.Dataset:
+    """Legal names, CF attributes and fresh encoding for every variable."""
+    ds = _with_legal_names(ds)
+    roles = {
+        companion: suffix
+        for name in ds.data_vars
+        for suffix, companion in companions_of(ds, str(name)).items()
+    }
+    bounds = {
+        b: c for c in ds.coords for kind in ("bounds", "climatology") if (b := bounds_name(ds, c, kind))
+    }
+    stored = {}
+    for name, variable in ((str(name), variable) for name, variable in ds.variables.items()):
+        attrs = {} if name in bounds else _described(ds, name, roles)
+        described = xr.Variable(variable.dims, variable.to_base_variable().data, attrs)
+        stored[name] = _stored(name, described, name in ds.coords, dtype)
+    for name, coordinate in bounds.items():
+        stored[name].encoding = stored[str(coordinate)].encoding | {"_FillValue": None, "coordinates": None}
+    # Bounds are written as plain variables, or xarray would list them in a global attribute.
+    coords = {name: stored.pop(str(name)) for name in ds.coords if name not in bounds}
+    return xr.Dataset(stored, coords, ds.attrs)

@@ -1,0 +1,124 @@
+"""`to_netcdf` and `to_zarr`."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from xocean_ml.grid.climatology import CLIMATOLOGY_PERIOD, years_of
+from xocean_ml.io.atomic import replacing
+from xocean_ml.io.grids.reading import CHUNK_CELLS
+from xocean_ml.io.netcdf.coordinates import in_cf_order, nominal_depth, with_cf_coordinates, with_our_axes
+from xocean_ml.io.netcdf.metadata import checked, global_attrs
+from xocean_ml.io.netcdf.streaming import write_netcdf
+from xocean_ml.io.netcdf.times import with_cf_time
+from xocean_ml.io.netcdf.variables import selected, with_cf_variables
+from xocean_ml.quantities.lookup import plain
+
+_COMPRESSION = {"zlib": True, "complevel": 1, "shuffle": True}
+
+
+def _archive(
+    ds: xr.Dataset, metadata: Mapping[str, Any] | None, variables: Any, dtype: Any, verb: str
+) -> xr.Dataset:
+    """The Dataset exactly as the file will hold it. No lazy variable is computed."""
+    if dtype is not None and np.dtype(dtype) not in (np.float32, np.float64):
+        raise ValueError(f"dtype={dtype!r} would not hold the values. Choose 'float32' or 'float64'.")
+    metadata = checked(metadata)
+    period = metadata.get(CLIMATOLOGY_PERIOD, ds.attrs.get(CLIMATOLOGY_PERIOD))
+    ds = with_our_axes(plain(ds))
+    product = selected(ds, variables).drop_attrs(deep=False)
+    product = with_cf_coordinates(product, nominal_depth(ds, metadata))
+    product = with_cf_time(product, None if period is None else years_of(period))
+    product = with_cf_variables(in_cf_order(product), dtype)
+    product.attrs = global_attrs(product, ds, metadata, verb)
+    return product
+
+
+def _disk_chunks(variable: xr.Variable) -> tuple[int, ...]:
+    """One plane, or the part of it in one dask chunk, so that no chunk is compressed twice."""
+    limits = variable.shape if variable.chunks is None else tuple(map(max, variable.chunks))
+    sizes, room = [1] * variable.ndim, CHUNK_CELLS
+    for axis in reversed(range(variable.ndim)):
+        if axis >= variable.ndim - 2 or room > CHUNK_CELLS // 1024:  # Tiny planes go together.
+            sizes[axis] = min(limits[axis], room)
+            room = max(1, room // sizes[axis])
+    return tuple(sizes)
+
+
+def to_netcdf(
+    ds: xr.Dataset,
+    path: str | os.PathLike[str],
+    metadata: Mapping[str, Any] | None = None,
+    *,
+    variables: str | Iterable[str] | None = None,
+    overwrite: bool = False,
+    dtype: str | None = None,
+) -> Path:
+    """Write a compressed CF-1.11 and ACDD 1.3 file. It appears only once it is whole.
+
+    Lazy variables are computed once, chunk by chunk, on the active dask client if there is one.
+
+    Parameters
+    ----------
+    ds
+        A grid, a section or samples.
+    path
+        The file to write. Missing folders are made.
+    metadata
+        Global attributes, such as "title", "creator_name" and "license". Who made the product and its licence
+        come only from here. "climatology_period" ("1991-2020" or a pair of years) is needed for a `month`
+        axis unless the Dataset has that attribute.
+    variables
+        The names to write, or "all". By default, what this package computed. Companions follow.
+    overwrite
+        Whether to replace an existing file.
+    dtype
+        "float32" halves the size of float64 variables. By default values are kept exactly.
+
+    Returns
+    -------
+    pathlib.Path
+        The file, which `open_grid` opens again.
+
+    Raises
+    ------
+    FileExistsError
+        If the file exists and `overwrite` is false.
+    ValueError
+        For nothing to write, a `month` axis without its years, or an axis with repeated values.
+    """
+    with replacing(path, overwrite) as temporary:
+        product = _archive(ds, metadata, variables, dtype, "to_netcdf")
+        for name, variable in product.variables.items():
+            if variable.dtype.kind == "O" and "units" not in variable.encoding:
+                variable.encoding |= {"dtype": "S1", **_COMPRESSION}
+            elif variable.ndim and name not in product.dims:
+                variable.encoding |= {"chunksizes": _disk_chunks(variable), **_COMPRESSION}
+        write_netcdf(product, temporary)
+    return Path(path).expanduser()
+
+
+def to_zarr(
+    ds: xr.Dataset,
+    path: str | os.PathLike[str],
+    metadata: Mapping[str, Any] | None = None,
+    *,
+    variables: str | Iterable[str] | None = None,
+    overwrite: bool = False,
+    dtype: str | None = None,
+) -> Path:
+    """Write what `to_netcdf` would, with the same arguments, as a Zarr store (format 2, consolidated).
+
+    Under a dask client the workers write, so they must all see `path`.
+    """
+    with replacing(path, overwrite) as temporary:
+        product = _archive(ds, metadata, variables, dtype, "to_zarr")
+        for variable in product.variables.values():
+            if variable.chunks is not None:  # Zarr's chunks are all of one size.
+                variable.data = variable.data.rechunk(variable.data.chunksize)
+        product.to_zarr(temporary.absolute(), mode="w-", zarr_format=2, consolidated=True)
+    return Path(path).expanduser()
