@@ -4,6 +4,7 @@ import dask.array as da
 import gsw
 import numpy as np
 import pandas as pd
+import pint_xarray  # noqa: F401
 import pytest
 import xarray as xr
 from hypothesis import given
@@ -290,3 +291,10 @@ def test_real_section_on_a_per_litre_grid(data):
         result = obs.tracer.collocate(grid)
     assert result.silicate.notnull().mean() > 0.9
     assert np.nanmedian(abs(result.silicate - silicate)) < 6
+
+
+def test_pint_quantified_grid():
+    grid = make_grid("mld", "m").isel(depth=0, drop=True)
+    obs = samples({"mld": "cm"}, lat=5, lon=5, month=1, mld=[np.nan])
+    expected = 100 * grid.mld.sel(lat=5, lon=5, month=1).item()
+    assert obs.tracer.collocate(grid.pint.quantify()).mld.item() == pytest.approx(expected)

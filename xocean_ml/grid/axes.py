@@ -156,11 +156,16 @@ def _stated_bounds(ds: xr.Dataset, axis: str, name: str, centres: np.ndarray) ->
     return np.sort(converted, axis=1)
 
 
-def axis_centres(ds: xr.Dataset, axis: str) -> np.ndarray:
-    """The 1-D centres of "lat", "lon" (unwrapped) or "depth" (m), in the Dataset's order."""
-    name = getattr(Axes.of(ds), axis)
+def _axis_name(ds: xr.Dataset, axis: str) -> str:
+    name = find_optional(ds, axis) or (find_optional(ds, "pressure") if axis == "depth" else None)
     if name is None:
         raise missing(ds, axis)
+    return name
+
+
+def axis_centres(ds: xr.Dataset, axis: str) -> np.ndarray:
+    """The 1-D centres of "lat", "lon" (unwrapped) or "depth" (m), in the Dataset's order."""
+    name = _axis_name(ds, axis)
     alone = xr.Dataset({name: loaded(ds.variables[name])})
     meaning = "pressure" if axis == "depth" and name == find_optional(ds, "pressure") else axis
     centres = np.atleast_1d(Inputs(alone, {meaning: name}).get(axis).values).astype(float)
@@ -176,7 +181,7 @@ def cell_bounds(ds: xr.Dataset, axis: str) -> np.ndarray:
     centres. Longitudes are unwrapped as by `axis_centres`, and a repeated one gets no width.
     """
     centres = axis_centres(ds, axis)
-    name = getattr(Axes.of(ds), axis)
+    name = _axis_name(ds, axis)
     bounds = _stated_bounds(ds, axis, name, centres)
     if bounds is not None and centres.size > 1:
         ordered = bounds[np.argsort(centres)]

@@ -60,8 +60,8 @@ def _common_depth(depth: np.ndarray) -> dict[str, xr.Variable]:
     depth = depth[~np.isnan(depth)]
     if depth.size and np.ptp(depth) > SURFACE_METRES:
         raise ValueError(
-            f"The samples lie from {depth.min():g} to {depth.max():g} m, and would be averaged together. Give "
-            "the edges of depth bins, such as depth=[0, 10, 100], or depth=[0, 10] for the surface alone."
+            f"The samples lie from {depth.min():g} to {depth.max():g} m, and would be averaged together. "
+            "Give the edges of depth bins, such as depth=[0, 10, 100], or depth=[0, 10] for the surface."
         )
     return {"depth": xr.Variable((), depth.mean(), quantity_attrs(describe("depth")))} if depth.size else {}
 

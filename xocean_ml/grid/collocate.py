@@ -47,17 +47,18 @@ class _Reader:
         self.ds, self.grid = ds, grid
         self.max_distance, self.bottom, self.interpolate_time = max_distance, bottom, interpolate_time
         self.locator = Locator(grid)
-        self.level_dim = level_dim(grid)
+        self.level_dim, self.sample_axes = level_dim(grid), Axes.of(ds)
         self.position = [loaded(Inputs(ds).get(name)) for name in ("lat", "lon")]
         self._samplers: dict[tuple[str | None, str | None], tuple[Sampler, dict[Any, int]]] = {}
 
     def _depth(self, field: str) -> xr.Variable:
         if self.bottom:
             return loaded(_site_depth(self.ds))
-        if Axes.of(self.ds).depth is None:
+        if self.sample_axes.depth is None:
             raise ValueError(
-                f"The grid's {field!r} varies with depth, but the samples have no depth or pressure. For surface "
-                f"samples select the top level: grid.isel({self.level_dim}=0). For sediment cores, bottom=True."
+                f"The grid's {field!r} varies with depth, but the samples have no depth or pressure. For "
+                f"surface samples select the top level: grid.isel({self.level_dim}=0). For sediment cores, "
+                "pass bottom=True."
             )
         return loaded(Inputs(self.ds).get("depth"))
 
@@ -83,7 +84,7 @@ class _Reader:
 
     def _axes(self, name: str) -> tuple[Calendar, str | None]:
         """A field's time and depth axes. A lone step or level serves samples that say nothing of theirs."""
-        axes, field = Axes.of(self.ds), self.grid.variables[name]
+        axes, field = self.sample_axes, self.grid.variables[name]
         calendar = Calendar(self.grid, name)
         if calendar.dim and field.sizes[calendar.dim] == 1 and not (axes.time or axes.month):
             calendar.dim = None
@@ -168,8 +169,8 @@ def collocate(
 
     Where the samples already hold a quantity, under any name, only its gaps are filled, in the samples' unit.
     `<name>_filled` is 0 for a measured value, 1 for one from the grid and 2 for one from the nearest sea
-    cell. A sample outside the grid's area, depths or times gets a missing value. A field with no depth or time
-    holds at every depth or time. A dask grid gives lazy values; the samples' positions are read at the call.
+    cell. A sample outside the grid's area, depths or times gets a missing value. A field with no depth or
+    time holds at every depth or time. A dask grid gives lazy values; positions are read at the call.
 
     Parameters
     ----------

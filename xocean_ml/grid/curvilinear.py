@@ -1,4 +1,4 @@
-"""Weights for curvilinear grids, from xESMF. Only the weights: applied by xESMF, they would turn gaps to 0."""
+"""Weights for curvilinear grids, from xESMF. We apply them, since xESMF would turn gaps to 0."""
 
 import threading
 

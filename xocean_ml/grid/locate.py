@@ -22,7 +22,7 @@ KM_PER_RADIAN = EARTH_RADIUS / 1000
 
 
 class Bracket(NamedTuple):
-    """For each position on one axis: its cell (-1: none), the neighbour on its side, and that one's weight."""
+    """Per position on one axis: its cell (-1: none), the neighbour on its side, and that one's weight."""
 
     own: np.ndarray
     other: np.ndarray

@@ -53,7 +53,7 @@ def year_position(samples: xr.Dataset, remedy: str) -> xr.Variable:
     axes = Axes.of(samples)
     if not axes.time and not axes.month:
         raise ValueError(
-            f"The samples have no time or month. Add one, for instance ds.assign_coords(month=5), or {remedy}."
+            f"The samples have no time or month. Add one, as in ds.assign_coords(month=5), or {remedy}."
         )
     position = xr.Variable((), np.nan)
     if axes.time:

@@ -72,8 +72,8 @@ class _Regridder:
         single = field.dtype == np.float32 and (method != "conservative" or result == "heaviest")
         shape = self.target.sizes[self.new[0]], self.target.sizes[self.new[1]]
         outputs = Remap(weights, shape, np.float32 if single else np.float64, result, least)(*arrays)
-        renamed = dict(zip(old, new, strict=True))
-        order = [renamed.get(dim, dim) for dim in field.dims]
+        renamed: dict[object, object] = dict(zip(old, new, strict=True))
+        order = [str(renamed.get(dim, dim)) for dim in field.dims]
         return [
             xr.Variable((*leading, *new), output if in_depth else output[..., 0, :, :]).transpose(..., *order)
             for output in outputs
@@ -120,11 +120,7 @@ def _regrid_field(
             )
 
     if share and whole_cell:
-        everywhere = {
-            dim: size for dim, size in field.sizes.items() if dim in (regridder.old_level, *regridder.old)
-        }
-        ones = xr.Variable(tuple(everywhere), np.broadcast_to(np.float32(1), (*everywhere.values(),)))
-        reached = regridder(ones, method)[0].notnull()
+        reached = regridder(xr.ones_like(field, np.float32), method)[0].notnull()
 
         def diluted(mean: xr.Variable) -> xr.Variable:
             return (mean * share[0]).where(share[0] > 0, 0).where(reached)

@@ -92,7 +92,7 @@ def _matrix(weights: csr_array) -> Matrix:
 
 @dataclass(frozen=True)
 class Remap:
-    """Takes arrays of (..., level, row, column) to (output, ..., level, row, column) on the target's cells."""
+    """Takes (..., level, row, column) to (output, ..., level, row, column) on the target's cells."""
 
     weights: Weights
     #: The target's rows and columns.

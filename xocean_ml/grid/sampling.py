@@ -34,7 +34,7 @@ def _covered(first: np.ndarray, last: np.ndarray, size: int, wraps: bool) -> np.
     opened = np.bincount(np.maximum(first + size, 0), minlength=3 * size + 1)
     closed = np.bincount(np.minimum(last + 1 + size, 3 * size), minlength=3 * size + 1)
     turns = (np.cumsum(opened - closed)[:-1] > 0).reshape(3, size)
-    return turns.any(axis=0) if wraps else turns[1]
+    return np.logical_or.reduce(turns) if wraps else turns[1]
 
 
 def _pieces(needed: np.ndarray, chunks: Sequence[int], local: np.ndarray) -> list[tuple[int, slice]]:

@@ -67,7 +67,7 @@ def regular_grid(resolution: Resolution, source: xr.Dataset | None = None) -> xr
         spans[axis] = first, max(first + 1, np.ceil((high - shift - start) / step - 1e-4)), step
     if not (count := np.prod([last - first for first, last, _ in spans.values()])) <= MAX_CELLS:
         raise ValueError(
-            f"A resolution of {resolution!r} degrees makes {count:.2g} cells, and the limit is {MAX_CELLS:,}. "
+            f"A resolution of {resolution!r} degrees makes {count:.2g} cells; the limit is {MAX_CELLS:,}. "
             "Choose a coarser one or a smaller region."
         )
     coords: dict[str, xr.Variable] = {}
@@ -93,6 +93,8 @@ def target_coordinates(target: xr.Dataset, levels: bool) -> dict[str, xr.Variabl
                 turns = 360 * np.round(shift / 360)
                 bounds = xr.Variable((*labels.dims, "nv"), cell_bounds(target, axis) + turns[:, None])
         if bounds is not None:
+            if bounds.sizes.get("nv", 2) != 2:  # Corners, which must not clash with the two ends of a level.
+                bounds = xr.Variable([d if d != "nv" else "corner" for d in bounds.dims], bounds.data)
             attrs["bounds"] = stated or f"{name}_bnds"
             coords[attrs["bounds"]] = xr.Variable(bounds.dims, bounds.data)
         coords[name] = xr.Variable(labels.dims, labels.data, attrs)

@@ -1,4 +1,4 @@
-"""The Black and Caspian seas, whose water is not ordinary seawater. The outlines are coarse and model-made."""
+"""The Black and Caspian seas, whose water is not ordinary seawater. The coarse outlines are model-made."""
 
 from collections.abc import Sequence
 
