@@ -134,6 +134,7 @@ def _readings(units: str) -> list[str]:
     """What the text may mean, likeliest first: capitals leave "M" and "NM" open."""
     text = unicodedata.normalize("NFKC", units).strip()
     text = text.replace("\N{GREEK SMALL LETTER MU}", "u").replace("\N{MINUS SIGN}", "-")
+    text = text.replace("\N{GREEK CAPITAL LETTER MU}", "U")  # What a header in capitals makes of "micro".
     lowered = [text.lower()]
     if re.fullmatch("[munp]m", text.lower()) and not text.islower():
         lowered = [text[0].lower() + "M", text.lower()]
@@ -148,9 +149,13 @@ def _one(units: str) -> Any:
     if units in ("1", "1e-3"):
         return _registry().Quantity(float(units))
     try:
-        return _registry().Quantity(1.0, re.sub(r"(-?\d+)", r"**\1", units).replace(" ", "*"))
-    except (pint.PintError, ValueError, TypeError, AssertionError, SyntaxError):
+        one = _registry().Quantity(1.0, re.sub(r"(-?\d+)", r"**\1", units).replace(" ", "*"))
+        size = one.to_base_units().magnitude
+        if one.dimensionality != {"[temperature]": 1}:
+            one / one  # Raises for decibels and other logarithmic units, which no factor converts.
+    except (pint.PintError, ValueError, TypeError, AssertionError, SyntaxError, ArithmeticError):
         return None
+    return one if 1e-100 < abs(size) < 1e100 else None
 
 
 def _between(source: str, target: str, molar_mass: float | None) -> Conversion | None:
@@ -186,7 +191,9 @@ def _conversion_of(reading: str, target: str, quantity: Quantity) -> Conversion 
         # Every label stands for the same numbers. Absolute Salinity is converted with gsw, by the caller.
         return Conversion() if reading in ("1", "1e-3", "ppt", "tu", "TU", "g kg-1") else None
     if quantity.name in ("lat", "lon"):
-        return Conversion() if reading in (target, "degree") else _between(reading, "degree", None)
+        # To pint any plain number is an angle in radians.
+        radians = _between(reading, "degree", None) if reading in ("rad", "radian", "radians") else None
+        return Conversion() if reading in (target, "degree") else radians
     if quantity.name == "oxygen" and reading in ("mL L-1", "mL kg-1"):
         found = _between(reading.replace("mL", "umol"), target, quantity.molar_mass)
         return found and found._replace(scale=found.scale * _OXYGEN_UMOL_PER_ML)

@@ -10,7 +10,6 @@ from xocean_ml.io.observations.headers import key
 from xocean_ml.io.observations.numbers import MISSING_WORDS, as_text
 from xocean_ml.io.observations.table import Column, Options, bad_cell
 
-_TIME = "datetime64[ns]"
 _EARLIEST, _LATEST = np.datetime64("1700-01-01"), np.datetime64("2250-01-01")
 _CLOCK = r"(\d\d?)[:h](\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([AP]M)?\s*(?:Z|UTC|GMT)?\s*(?:([-+])(\d\d):?(\d\d)?)?"
 _ENDS_IN_CLOCK = re.compile(r"[\sT,_]+(?=\d\d?[:h]\d\d)")
@@ -126,7 +125,7 @@ def _dates(column: Column, options: Options) -> np.ndarray:
     if not options.date_format and re.fullmatch(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*", str(values[0])):
         # The usual case for a long file, with no work for each row in Python.
         dates = _convert(values, "ISO8601")
-        if not np.isnat(dates).any():
+        if all(map(_is_blank, set(as_text(values[np.isnat(dates)])))):
             return dates
     codes, distinct = pd.factorize(values)
     cells = as_text(distinct)
@@ -148,7 +147,7 @@ def _dates(column: Column, options: Options) -> np.ndarray:
 def _clock(column: Column) -> np.ndarray | None:
     """Seconds after midnight, or None if the column holds something other than times of day."""
     first = as_text(column.values[:1])[0]
-    if column.values.dtype.kind == "M" or re.match(r"\d+[-/]", first):
+    if column.values.dtype.kind == "M" or re.match(r"\d+[-/]", first) or key(column.name) == "date":
         return None
     codes, distinct = pd.factorize(column.values)
     cells = ["" if _is_blank(cell) else cell for cell in as_text(distinct)]
@@ -213,9 +212,9 @@ def sampling_time(
     )
     time, used = None, []
     for column in dated:
-        if column.blank().all():
-            continue
         dates = _dates(column, options)
+        if np.isnat(dates).all():
+            continue
         time = dates if time is None else np.where(np.isnat(time), dates, time)
         used.append(column)
     if time is None:
@@ -235,4 +234,4 @@ def sampling_time(
                     seconds += np.nan_to_num(part.values) * size
                     used.append(part)
         time = time + _after(seconds)
-    return time.astype(_TIME), used
+    return pd.DatetimeIndex(time).as_unit("ns").to_numpy(copy=True), used

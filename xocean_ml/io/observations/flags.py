@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -150,8 +151,8 @@ def apply_flag(flag: Flag) -> dict[Column, Counter[str]]:
         scheme = _scheme(flag, {code for code, count in zip(codes, counts, strict=True) if count})
         rejected = np.array([code not in ("", *scheme.kept.split()) for code in codes]) & (counts > 0)
         if rejected.any() and target.meaning not in ("cruise", "station"):
-            blank = {"O": "", "M": np.datetime64("NaT")}.get(target.values.dtype.kind, np.nan)
-            target.values = np.where(rejected[positions], blank, target.values)  # type: ignore[arg-type]
+            blank: Any = {"O": "", "M": np.datetime64("NaT")}.get(target.values.dtype.kind, np.nan)
+            target.values = np.where(rejected[positions], blank, target.values)
             dropped[target] = Counter[str]()
             for at in np.flatnonzero(rejected):
                 meaning = f" ({scheme.meanings[codes[at]]})" if codes[at] in scheme.meanings else ""

@@ -26,8 +26,8 @@ _SPELLINGS = {
     "hour": "hour",
     "minute": "minute",
     "second": "second",
-    "lat": "decimallatitude",
-    "lon": "decimallongitude lng",
+    "lat": "decimallatitude lat_n latitude_n lat_dd latitude_dd",
+    "lon": "decimallongitude lng lon_e long_e longitude_e lon_dd long_dd longitude_dd",
     "depth": "sdepth ctddepth sampling_depth",
     "bathymetry": "wdepth",
     "oxygen": "disso2",
@@ -107,7 +107,7 @@ def _split_suffix(name: str) -> tuple[str, str | None]:
         if meaning in QUANTITIES and meaning not in ("time", "month") and re.search(r"[^\d_]", end):
             for units in (end, end.replace("_", "/")):
                 usual = _SUFFIX_UNIT.fullmatch(normalise(units, QUANTITIES[meaning]))
-                if (usual or units.lower().startswith("ps")) and fits(units, meaning):
+                if (usual or units.lower().startswith(("ps", "ppt"))) and fits(units, meaning):
                     return start, units
     if amount := _AMOUNT_SUFFIX.fullmatch(name):
         return amount[1], f"{amount[2]}/{amount[3]}"
@@ -134,7 +134,8 @@ def column_from(header: str, values: np.ndarray, units: str | None = None) -> Co
             name, stated = header, None
     if stated is None and recognise(name)[0] is None:
         name, stated = _split_suffix(name)
-    column = Column(header, name, values, stated or units or None)
+    units = stated or units
+    column = Column(header, name, values, units if units and units.strip("-") else None)
     if key(name) in _STANDARD_NAMES:
         column.attrs["standard_name"] = key(name)
     return column

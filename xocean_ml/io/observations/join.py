@@ -34,7 +34,7 @@ def in_common_units(parts: Sequence[xr.Dataset], name: str, ledger: Ledger) -> l
         own = part.variables[name]
         values = Inputs(part, {name: name}).get(name, units).values
         if lost := np.count_nonzero(np.isnan(values) & ~np.isnan(own.values)):
-            ledger[name, "impossible value"] += lost
+            ledger[name, "impossible value"] += int(lost)
         attrs = {key: value for key, value in own.attrs.items() if key != "standard_name"}
         converted.append(xr.Variable(OBS, values, attrs | quantity_attrs(quantity, units)))
     return converted

@@ -68,6 +68,11 @@ def _angle(cell: str, letters: str) -> float:
 
 def _from_text(column: Column, table: Table, options: Options, dropped: Counter[str]) -> np.ndarray | None:
     """Numbers for a column that pandas left as text, or None if text is what it holds."""
+    patterns = [code for code in options.missing if isinstance(code, str)]
+    if not (column.meaning or column.units or patterns):
+        head = set(as_text(column.values[:1000])) - MISSING_WORDS
+        if any(re.search(r"[^\W\deEdD]", cell) for cell in head):
+            return None  # Spares a long column of labels the work below.
     codes, distinct = pd.factorize(column.values)
     cells = [" ".join(str(cell).split()).replace("\N{MINUS SIGN}", "-") for cell in distinct]
     must = column.meaning in ("lat", "lon")
@@ -78,7 +83,6 @@ def _from_text(column: Column, table: Table, options: Options, dropped: Counter[
     # A lone "1,234" is read only by the file's own decimal mark, never as thousands.
     doubtful = "" if mark else "." if table.decimal == "," else ","
     numbers = np.array([_number(cell, mark or table.decimal or ".") for cell in cells] + [np.nan])
-    patterns = [code for code in options.missing if isinstance(code, str)]
     wrong, uncertain = np.zeros((2, len(numbers)), bool)
     counts = np.bincount(codes[codes >= 0])
     named: Counter[str] = Counter()
@@ -135,14 +139,14 @@ def clean_numbers(column: Column, table: Table, options: Options) -> Counter[str
     if column.meaning in QUANTITIES and column.meaning != "month" and values.dtype.kind != "f":
         values = values.astype(float)
     low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-    # In single precision -999.9 is another number than in double.
+    # The margin allows for single precision, in which -999.9 is not quite -999.9.
     fills = [fill for fill in _fills(column, table, options) if low - 1 <= fill <= high + 1]
     tests = {f"fill value {fill:g}": values == fill for fill in fills}
     if max(-low, high) >= _HUGE and column.meaning:
         tests["infinite or huge value"] = np.abs(values) >= _HUGE
     for reason, found in tests.items():
         if count := np.count_nonzero(found):
-            dropped[reason] += count
+            dropped[reason] += int(count)
             values = np.where(found, np.nan, values)
     column.values = values
     return dropped
@@ -150,6 +154,8 @@ def clean_numbers(column: Column, table: Table, options: Options) -> Counter[str
 
 def as_text(values: np.ndarray) -> np.ndarray:
     """Stripped strings, with "" for no value and no ".0" on a whole number."""
+    if values.dtype == object and pd.api.types.infer_dtype(values, skipna=False) == "string":
+        return np.fromiter(map(str.strip, values), object, len(values))
     codes, distinct = pd.factorize(values)
     whole = (
         int(cell) if isinstance(cell, float | np.floating) and cell.is_integer() else cell

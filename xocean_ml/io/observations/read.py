@@ -93,7 +93,8 @@ def _read_one(source: Path | pd.DataFrame, options: Options) -> tuple[xr.Dataset
             table, record["sha256"] = _read_file(source, options)
         else:
             table = read_frame(source)
-        if re.search(r"(?<!not )(?<![a-z])simulated", table.notes.lower()):
+        # A "simulated in situ" incubation is a real measurement.
+        if re.search(r"(?<!not )(?<![a-z])simulated(?![- ]in[- ]situ)", table.notes.lower()):
             record["simulated"] = True
         return tidy(table, options), record
     except (ValueError, csv.Error) as error:

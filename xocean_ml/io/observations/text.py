@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from xocean_ml.compute.threads import map_threads
+from xocean_ml.io.observations.flags import flag_header
 from xocean_ml.io.observations.headers import LABELS, column_from, recognise, split_brackets
 from xocean_ml.io.observations.numbers import MISSING_WORDS, evident_marks, is_number
 from xocean_ml.io.observations.table import Options, Table
@@ -25,6 +26,7 @@ _HEAD_LINES = 200
 _HEAD_CHARACTERS = 400_000
 _BLOCK_BYTES = 8_000_000
 _COMMENT = re.compile(r'\s*"?(#(?!N/A)|//|!)')
+_OPEN_CELL = re.compile(r'(^|[\t,;])"[^"\t,;]+$')
 
 
 @dataclass
@@ -52,9 +54,11 @@ def _head(raw: bytes, start: int = 0) -> list[tuple[str, int]]:
     lines: list[tuple[str, int]] = []
     size = 0
     for line, end in _lines(raw, start):
-        if line.strip(' \t,;|"') and not _COMMENT.match(line):
+        size += len(line) if lines else 0
+        if lines and '"' in line and lines[-1][0].count('"') % 2 and _OPEN_CELL.search(lines[-1][0]):
+            lines[-1] = (f"{lines[-1][0]} {line}", end)  # A spreadsheet's header cell that wraps.
+        elif line.strip(' \t,;|"') and not _COMMENT.match(line):
             lines.append((line, end))
-            size += len(line)
         if len(lines) >= _HEAD_LINES or (size > _HEAD_CHARACTERS and len(lines) > 5):
             break
     return lines
@@ -108,7 +112,7 @@ def find_layout(raw: bytes, options: Options) -> Layout:
     named = {str(label).casefold() for pair in options.columns.items() for label in pair}
     commented = [(line.lstrip("# "), end) for line, end in comments[-1:]]
     for lines in (head, commented + head):
-        found = []
+        found: list[tuple[tuple[int, int], str, list[list[str]], int]] = []
         for delimiter in _DELIMITERS:
             if delimiter != WHITESPACE or not found:
                 rows = [_split(line, delimiter) for line, _ in lines]
@@ -173,7 +177,8 @@ def _refuse_cut_number(raw: bytes, layout: Layout) -> None:
     # Whole numbers vary in length, so only decimals and dates give a pattern.
     *shapes, shape = (re.sub(r"\d", "0", re.sub(r"^-?\d+", "0", cell)) for cell in (*above, last))
     uniform = len(above) >= 10 and len(set(shapes)) == 1 and _is_data(above[0])
-    if uniform and shape != shapes[0] and shapes[0].startswith(shape):
+    lost_flag = not last and all(above) and flag_header(column_from(layout.headers[-1], np.empty(0)))
+    if lost_flag or (uniform and shape != shapes[0] and shapes[0].startswith(shape)):
         raise ValueError(
             f"The file stops at {last!r}, which is shorter than the values above it, so it looks cut short. "
             "Get it again, or end it with a line break if it is complete."
@@ -184,6 +189,7 @@ def _parse(
     body: bytes, start: int, delimiter: str, decimal: str, text: set[int], width: int
 ) -> list[np.ndarray]:
     """The columns of `body[start:]`, parsed by pandas in blocks on threads."""
+    blanks: dict[Any, list[str]] = {at: [] if at in text else list(MISSING_WORDS) for at in range(width)}
     cuts = [start]
     can_cut = body.find(b'"', start) < 0  # A quoted cell may hold a line break.
     while can_cut and 0 < (cut := body.find(b"\n", cuts[-1] + _BLOCK_BYTES) + 1) < len(body):
@@ -197,7 +203,7 @@ def _parse(
             decimal=decimal,
             dtype=dict.fromkeys(text, object),
             keep_default_na=False,
-            na_values={at: [] if at in text else list(MISSING_WORDS) for at in range(width)},
+            na_values=blanks,
             skipinitialspace=True,
             low_memory=False,
         )

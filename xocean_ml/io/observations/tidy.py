@@ -13,7 +13,7 @@ from xocean_ml.io.observations.flags import apply_flag, take_flags
 from xocean_ml.io.observations.headers import LABELS, TIME_PARTS, identifier, key
 from xocean_ml.io.observations.join import COORDINATES, in_common_units, same_units
 from xocean_ml.io.observations.ledger import Ledger, with_ledger
-from xocean_ml.io.observations.numbers import as_text, clean_numbers, is_number
+from xocean_ml.io.observations.numbers import MISSING_WORDS, as_text, clean_numbers, is_number
 from xocean_ml.io.observations.table import OBS, ORIGINAL_NAME, Column, Options, Table, bad_cell
 from xocean_ml.quantities.outputs import quantity_attrs
 from xocean_ml.quantities.table import QUANTITIES
@@ -37,10 +37,11 @@ def _drop_empty(table: Table) -> None:
 
 
 def _follow_caller(table: Table, options: Options) -> None:
+    known = {*QUANTITIES, *LABELS}
     for name, label in options.columns.items():
         found = [column for column in table.columns if column.called(label or name)]
         meaning = label and name
-        if not found and label:  # The other way round, as pandas renames.
+        if not found and label in known and name not in known:  # The other way round, as pandas renames.
             found, meaning = [column for column in table.columns if column.called(name)], label
         exact = [column for column in found if column.header in (label, name)]
         if len(exact or found) > 1 and meaning:
@@ -52,6 +53,32 @@ def _follow_caller(table: Table, options: Options) -> None:
             options.matched.add(("columns", name))
 
 
+def _apply_units(table: Table, options: Options) -> None:
+    for label, units in options.units.items():
+        chosen = [column for column in table.columns if column.settled and column.meaning == label]
+        named = chosen or [column for column in table.columns if column.called(label)]
+        recognised = [
+            column
+            for column in table.columns
+            if not column.settled and not chosen and headers.recognise(column.name)[0] == label
+        ]
+        # Of several columns for one quantity, those that state a unit keep it.
+        unlabelled = [column for column in recognised if not column.units]
+        for column in named + (recognised if len(recognised) == 1 else unlabelled):
+            column.units = column.units if options.several and column.units else units
+        if named or recognised:
+            options.matched.add(("units", label))
+
+
+def _refuse_summary(table: Table) -> None:
+    for column in table.columns[:3]:
+        last = str(column.values[-1]).strip()
+        if re.fullmatch(r"(?i)(grand )?(totals?|sum|mean|average|median):?", last):
+            wrong = column.values == column.values[-1]
+            if wrong.sum() == 1:
+                raise bad_cell(column, wrong, "so that row looks like a summary, not a sample. Delete it.")
+
+
 def _holds_words(column: Column) -> bool:
     """Whether a column such as "wind" holds "NW" and no numbers at all."""
     if (
@@ -60,19 +87,15 @@ def _holds_words(column: Column) -> bool:
         or column.meaning in ("lat", "lon", "time", "month", *LABELS)
     ):
         return False
-    cells = set(as_text(column.values[:1000])) - {""}
+    cells = set(as_text(column.values[:1000])) - MISSING_WORDS
     return bool(cells) and not any(is_number(cell.lstrip("<>")) for cell in cells)
 
 
 def _interpret(table: Table, options: Options) -> None:
     """Settle each column's unit and meaning."""
     _follow_caller(table, options)
+    _apply_units(table, options)
     for column in table.columns:
-        meaning = column.meaning if column.settled else headers.recognise(column.name)[0]
-        for label, units in options.units.items():
-            if column.called(label) or (label == meaning and not _has_rival(column, table)):
-                options.matched.add(("units", label))
-                column.units = column.units if options.several and column.units else units
         if not column.settled:
             column.meaning, column.rank = headers.meaning_of(column)
             column.meaning = None if _holds_words(column) else column.meaning
@@ -82,33 +105,29 @@ def _interpret(table: Table, options: Options) -> None:
             column.meaning = None
 
 
-def _has_rival(column: Column, table: Table) -> bool:
-    """Whether `units={quantity: ...}` is meant for another column, so that this one's label must stand."""
-    meaning = column.meaning or headers.recognise(column.name)[0]
-    others = (other for other in table.columns if other is not column)
-    rivals = (other for other in others if (other.meaning or headers.recognise(other.name)[0]) == meaning)
-    return bool(column.units) and column.rank != _CHOSEN and any(rivals)
-
-
 def _orient(column: Column, table: Table) -> None:
     """Put a latitude or longitude in degrees north or east."""
-    side = re.search(r"(?:°|deg(?:rees?)?|^)[\s_.]*(s|w|south|west)$", (column.units or "").lower())
-    if side and column.units != "degrees" and not re.search(r"degrees$|degs$", str(column.units).lower()):
+    name, units = str(column.meaning), key(column.units or "")
+    quantity = QUANTITIES[name]
+    if re.fullmatch(r"(decimal_)?(deg_?|degree_|degrees_?|o)?(s|w|south|west)", units) and units != "degs":
+        if (wrong := column.values < 0).any():
+            remedy = f"Pass units={{{name!r}: {quantity.units!r}}} if the signs are already right."
+            raise bad_cell(column, wrong, f"which is both negative and labelled {column.units!r}. {remedy}")
         column.values = -column.values
-    elif column.units and "rad" in column.units.lower():
+    elif units.startswith("rad"):
         column.values = np.degrees(column.values)
     column.units = None
     for other in table.columns:
         parts = re.fullmatch(r"(.+)_(min|minutes?|hem|hemisphere|dir|ns|ew)", key(other.header))
-        if parts and headers.recognise(parts[1])[0] == column.meaning and column.rank != _CHOSEN:
+        if parts and headers.recognise(parts[1])[0] == name and column.rank != _CHOSEN:
             raise ValueError(
-                f"{column.header!r} and {other.header!r} look like parts of one position. Join them as signed "
-                f"decimal degrees, or pass columns={{{column.meaning!r}: {column.header!r}}} if it is complete."
+                f"{column.header!r} and {other.header!r} look like parts of one position. Join them as "
+                f"signed decimal degrees, or pass columns={{{name!r}: {column.header!r}}} if it is complete."
             )
-    low, high = QUANTITIES[str(column.meaning)].plausible
+    low, high = quantity.plausible
     if (wrong := (column.values < low) | (column.values > high)).any():
-        problem = f"which is no {QUANTITIES[str(column.meaning)].long_name}. Check for swapped columns, or list it in missing=[...]."
-        raise bad_cell(column, wrong, problem)
+        remedy = "Check for swapped columns, or list it in missing=[...]."
+        raise bad_cell(column, wrong, f"which is no {quantity.long_name}. {remedy}")
 
 
 def _variable(column: Column, meaning: str | None = None) -> xr.Variable:
@@ -142,8 +161,8 @@ def _rivals(meaning: str, columns: list[Column]) -> list[Column]:
     plain = [column for column in columns if column.rank == headers.PLAIN]
     if len(plain) > 1 and meaning not in LABELS and sum(key(column.name) == meaning for column in plain) != 1:
         raise ValueError(
-            f"The columns {plain[0].header!r} and {plain[1].header!r} could each be {meaning}. Choose one with "
-            f"columns={{{meaning!r}: {plain[0].header!r}}}, after renaming it if the headers are the same."
+            f"The columns {plain[0].header!r} and {plain[1].header!r} could each be {meaning}. Choose one "
+            f"with columns={{{meaning!r}: {plain[0].header!r}}}, after renaming it if they are called alike."
         )
     if meaning in LABELS or meaning not in QUANTITIES:
         return columns[:1]
@@ -198,6 +217,7 @@ def _free_name(column: Column, taken: set[str]) -> str:
 def tidy(table: Table, options: Options) -> xr.Dataset:
     """The Dataset for one table."""
     _drop_empty(table)
+    _refuse_summary(table)
     _interpret(table, options)
     flags = take_flags(table, options)
     dropped: dict[Column, Counter[str]] = {column: Counter() for column in table.columns}
