@@ -10,7 +10,13 @@ from xocean_ml.grid.axes import Axes
 from xocean_ml.quantities.inputs import Inputs
 from xocean_ml.quantities.lookup import plain
 from xocean_ml.quantities.outputs import APPLICABLE_MEANINGS, quantity_attrs
-from xocean_ml.quantities.periods import AVERAGING_PERIOD, averaging_days, bounded_days, is_dates
+from xocean_ml.quantities.periods import (
+    AVERAGING_PERIOD,
+    averaging_days,
+    bounded_days,
+    is_dates,
+    time_step_days,
+)
 from xocean_ml.quantities.provenance import with_history
 from xocean_ml.quantities.table import describe
 
@@ -60,6 +66,11 @@ def _time_axis(ds: xr.Dataset) -> tuple[str, str]:
     return str(axes.time), str(time.dims[0])
 
 
+def _is_monthly(dates: xr.DataArray) -> bool:
+    """Whether no month holds two steps."""
+    return np.unique(dates.dt.year * 12 + dates.dt.month).size == dates.size
+
+
 def _steps(ds: xr.Dataset, time: str, dim: str) -> tuple[xr.DataArray, np.ndarray, list[str]]:
     """The middle of each step, its weight, and the name of any bounds."""
     coordinate = ds.variables[time]
@@ -75,7 +86,7 @@ def _steps(ds: xr.Dataset, time: str, dim: str) -> tuple[xr.DataArray, np.ndarra
     else:
         series = [str(name) for name in ds.data_vars if dim in ds[name].dims and name not in bounds]
         longest = max((averaging_days(ds, name) or 0 for name in series), default=0)
-        monthly = longest >= _SHORTEST_MONTH
+        monthly = longest >= _SHORTEST_MONTH or _is_monthly(middles)
         lengths = middles.dt.days_in_month.values.astype(float) if monthly else np.ones(middles.size)
     if longest > LONGEST_MONTH:
         raise ValueError(
@@ -92,7 +103,8 @@ def _with_wind_moments(ds: xr.Dataset, dim: str) -> xr.Dataset:
     def is_resolved(quantity: str) -> bool:
         name = inputs.name(quantity)
         days = averaging_days(ds, name) if name and dim in ds.variables[name].dims else None
-        return days is not None and days <= 1
+        # xarray's resampling keeps an attribute that it has made untrue, so the steps must agree.
+        return days is not None and max(days, time_step_days(ds, str(name)) or 0) <= 1
 
     added = {}
     if is_resolved("wind_speed"):

@@ -129,6 +129,10 @@ def check_file(path: str | os.PathLike[str]) -> CheckResult:
             is_climatology = bool(file.get_variables_by_attributes(climatology=lambda name: name is not None))
             is_points = getattr(file, "featureType", "") == "point"
 
+    if is_points:
+        # In compliance-checker 6.1 the first fails on every point collection, the second on a missing date.
+        results[_CF][1].pop("check_domain_variables", None)
+        results[_ACDD][1].pop("check_time_extents", None)
     problems = [f"{section}: {message.rstrip('.')}." for section, message in _failures(results[_CF][0])]
     requests, unavoidable = [], []
     for section, message in _failures(results[_ACDD][0]):

@@ -35,10 +35,10 @@ MANUAL_SOURCES = {
     "chlor_a, par or Kd_490, and pass them to open_grid.",
     "era5": "ERA5 needs a Copernicus Climate Data Store login. Get u10, v10 and sst as NetCDF, and pass the "
     "files to open_grid.",
-    "cmip": "CMIP output is chosen by model and run. Get the NetCDF files from ESGF, and pass them to open_grid.",
+    "cmip": "CMIP output is chosen by model and run. Get the files from ESGF, and pass them to open_grid.",
     "etopo": "ETOPO comes in several editions. Get a NetCDF file from NOAA NCEI, and pass it to open_grid.",
-    "pmel": "PMEL hands out DMS through a web form. Save the export from https://saga.pmel.noaa.gov/dms/, and "
-    "pass it to read_observations.",
+    "pmel": "PMEL hands out DMS through a web form. Save the export from https://saga.pmel.noaa.gov/dms/, "
+    "and pass it to read_observations.",
     "geotraces": "GEOTRACES hands out its Intermediate Data Product through a web form. Save the discrete "
     "samples as an ODV spreadsheet or NetCDF, and pass the file to read_observations.",
 }

@@ -40,8 +40,8 @@ def _on_axis_of(part: Part, model: Part, axis: str) -> xr.Dataset:
             ds = ds.sortby(axis).assign_coords({axis: upper}).reindex({axis: wanted.values})
     if not matches:
         raise ValueError(
-            f"{model.label} and {part.label} are on different grids: their {axis!r} differs. Open them apart, "
-            "put one on the other's grid with tracer.regrid, and join them with xarray.merge."
+            f"{model.label} and {part.label} are on different grids: their {axis!r} differs. Open them "
+            "apart, put one on the other's grid with tracer.regrid, and join them with xarray.merge."
         )
     shared = {name: model.ds.variables[name] for name in (axis, f"{axis}_bnds") if name in model.ds.variables}
     return ds.drop_vars(f"{axis}_bnds", errors="ignore").assign_coords(shared)
@@ -91,8 +91,8 @@ def _in_units_of(piece: Part, first: Part, name: str) -> xr.Dataset:
 
 def _clash(name: str, first: Part, second: Part, detail: str) -> ValueError:
     return ValueError(
-        f"{first.label} and {second.label} both hold {name!r}{detail}. Choose one of them (for a climatology, "
-        "the annual file or the monthly ones), or leave it out with variables=."
+        f"{first.label} and {second.label} both hold {name!r}{detail}. Choose one of them (for a "
+        "climatology, the annual file or the monthly ones), or leave it out with variables=."
     )
 
 
@@ -140,9 +140,9 @@ def _check_steps(fields: dict[str, Part]) -> None:
         first_name, first, first_axis = timed[0]
         if axis != first_axis or not part.ds.indexes[axis].equals(first.ds.indexes[axis]):
             raise ValueError(
-                f"{first_name!r} ({first.label}, {first.ds.sizes[first_axis]} along {first_axis}) and {name!r} "
-                f"({part.label}, {part.ds.sizes[axis]} along {axis}) cover different times. Add any missing "
-                "file, or open them apart and select common dates or use tracer.climatology()."
+                f"{first_name!r} ({first.label}, {first.ds.sizes[first_axis]} along {first_axis}) and "
+                f"{name!r} ({part.label}, {part.ds.sizes[axis]} along {axis}) cover different times. Add any "
+                "missing file, or open them apart and select common dates or use tracer.climatology()."
             )
 
 

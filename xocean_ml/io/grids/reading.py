@@ -8,7 +8,7 @@ from typing import Any
 
 import xarray as xr
 
-from xocean_ml.io.conventions import VERSION
+from xocean_ml.io.conventions import VERSION, bounds_name
 from xocean_ml.io.grids import tidy
 from xocean_ml.io.grids.files import Source, expand, input_records, open_file
 from xocean_ml.io.grids.joining import Part, join
@@ -42,6 +42,8 @@ def _chunked(ds: xr.Dataset, chunks: Chunks) -> xr.Dataset:
         sizes: Any = _plane_chunks(ds) | {dim: size for dim, size in chunks.items() if dim in ds.dims}
     else:
         sizes = _plane_chunks(ds) if chunks in ("planes", None) else chunks
+    edges = bounds_name(ds, "time", "climatology") if "time" in ds.coords else None
+    ds = ds.set_coords([edges] if edges else [])
     lazy = [
         name
         for name, array in ds.data_vars.items()

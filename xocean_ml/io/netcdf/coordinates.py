@@ -21,14 +21,15 @@ def with_our_axes(ds: xr.Dataset) -> xr.Dataset:
     """Coordinates under our names, in memory, and each the index of its dimension on a grid."""
     if stacked := [dim for dim in ds.dims if dim in ds.indexes and ds.indexes[dim].nlevels > 1]:
         ds = ds.reset_index(stacked)
-    found = {name: axis for axis in AXES if (name := find_optional(ds, axis))}
+    axes = Axes.of(ds)
+    vertical = "depth" if find_optional(ds, "depth") else "pressure"
+    named = {"lat": axes.lat, "lon": axes.lon, vertical: axes.depth, "time": axes.time, "month": axes.month}
+    found = {name: axis for axis, name in named.items() if name}
     found = {
         n: axis for n, axis in found.items() if axis in ("lat", "lon") or n in ds.coords or ds[n].ndim < 2
     }
-    if "depth" in found.values():
-        found = {name: axis for name, axis in found.items() if axis != "pressure"}
     ds = rename(ds, found).set_coords(list(found.values()))
-    horizontal = Axes.of(ds).horizontal if Axes.of(ds).layout != "rectilinear" else ()
+    horizontal = axes.horizontal if axes.layout != "rectilinear" else ()
     for axis in found.values():
         dims = ds.variables[axis].dims
         if len(dims) == 1 and dims[0] not in (*AXES, *horizontal):

@@ -75,14 +75,14 @@ def _stream(sources: list[Any], targets: list[Any]) -> None:
         da.store(sources, targets, lock=False, scheduler=scheduler if local else "threads")
 
 
-def write_netcdf(ds: xr.Dataset, path: Path) -> None:
+def write_netcdf(ds: xr.Dataset, path: Path, unlimited: list[str]) -> None:
     """Write the Dataset, with the encoding that its variables carry."""
     writer = _Writer()
     with NETCDF_LOCK:
         store = xr.backends.NetCDF4DataStore.open(str(path), mode="w", format="NETCDF4", lock=NETCDF_LOCK)
     try:
         with NETCDF_LOCK:
-            ds.dump_to_store(store, writer=writer)
+            ds.dump_to_store(store, writer=writer, unlimited_dims=unlimited)
         if writer.sources:
             _stream(writer.sources, writer.targets)
     finally:

@@ -81,6 +81,8 @@ def _as_dates(ds: xr.Dataset) -> xr.Dataset:
         array.attrs[AVERAGING_PERIOD] for array in ds.data_vars.values() if AVERAGING_PERIOD in array.attrs
     ]
     resolution = period_text(float(np.median(steps))) if steps.size else next(iter(stated), None)
+    if time.ndim and "time" not in ds.dims:  # The spacing of samples must not pass for an averaging period.
+        resolution = "irregular"
     seconds = round(steps.sum() * 86400)
     duration = f"P{seconds // 86400}DT{seconds % 86400}S"
     return ds.assign_attrs(_coverage(_iso(dates[0]), _iso(dates[-1]), duration, resolution))

@@ -36,7 +36,7 @@ def selected(ds: xr.Dataset, variables: str | Iterable[str] | None) -> xr.Datase
     if not (names := [name for name in names if name in ds.data_vars]):
         raise ValueError(
             "There is nothing to write: by default a file holds only what this package computed. Pass "
-            f"variables='all', or a list from {', '.join(map(str, ds.data_vars)) or 'a Dataset that has some'}."
+            f"variables='all' or a list of names. The Dataset has {list(ds.data_vars)}."
         )
     names += [companion for name in names for companion in companions_of(ds, name).values()]  # type: ignore[arg-type]
     product = ds[list(dict.fromkeys(names))]
@@ -111,7 +111,9 @@ def _described(ds: xr.Dataset, name: str, roles: Mapping[str, str]) -> dict[str,
     quantity = QUANTITIES.get(name) or QUANTITIES.get(str(variable.attrs.get(QUANTITY)))
     attrs = tidy_attrs(variable.attrs, quantity if variable.attrs.get("units") else None)
     attrs.setdefault("long_name", quantity.long_name if quantity else name.replace("_", " "))
-    if "units" not in attrs and ("flag_values" in attrs or (quantity and quantity.unit_optional and name != "time")):
+    if "units" not in attrs and (
+        "flag_values" in attrs or (quantity and quantity.unit_optional and name != "time")
+    ):
         attrs["units"] = "1"
     if attrs.get("units") in (CELSIUS, "K", "degree_Fahrenheit"):
         attrs.setdefault("units_metadata", f"temperature: {'on_scale' if quantity else 'unknown'}")
@@ -181,5 +183,7 @@ def with_cf_variables(ds: xr.Dataset, dtype: Any) -> xr.Dataset:
     for name, coordinate in bounds.items():
         stored[name].encoding = stored[str(coordinate)].encoding | {"_FillValue": None, "coordinates": None}
     # Bounds are written as plain variables, or xarray would list them in a global attribute.
-    coords = {name: stored.pop(str(name)) for name in ds.coords if name not in bounds}
+    # cdo gives the samples' dimension the meaning of the last coordinate, which must be the longitude.
+    order = dict.fromkeys([*(name for name in ds.coords if name not in AXES), *AXES[:1:-1], "lat", "lon"])
+    coords = {name: stored.pop(str(name)) for name in order if name in ds.coords and name not in bounds}
     return xr.Dataset(stored, coords, ds.attrs)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from xocean_ml.grid.axes import Axes
 from xocean_ml.grid.climatology import CLIMATOLOGY_PERIOD, years_of
 from xocean_ml.io.atomic import replacing
 from xocean_ml.io.grids.reading import CHUNK_CELLS
@@ -47,6 +48,18 @@ def _disk_chunks(variable: xr.Variable) -> tuple[int, ...]:
             sizes[axis] = min(limits[axis], room)
             room = max(1, room // sizes[axis])
     return tuple(sizes)
+
+
+def _unlimited_dims(ds: xr.Dataset) -> list[str]:
+    """cdo takes the first unlimited dimension for time, so an empty one leads where there is no time axis.
+
+    Without it cdo takes the samples for time steps, and refuses their positions. On a curvilinear grid,
+    compliance-checker accepts time and depth before the bare y and x only if they are unlimited.
+    """
+    layout = Axes.of(ds).layout
+    leading = [dim for dim in ("time", "depth") if dim in ds.dims and layout in ("curvilinear", "points")]
+    dated_samples = "time" in ds.coords and ds.time.ndim == 1 and "time" not in ds.dims
+    return ["unused_record", *leading] if dated_samples or leading == ["depth"] else leading
 
 
 def to_netcdf(
@@ -98,7 +111,7 @@ def to_netcdf(
                 variable.encoding |= {"dtype": "S1", **_COMPRESSION}
             elif variable.ndim and name not in product.dims:
                 variable.encoding |= {"chunksizes": _disk_chunks(variable), **_COMPRESSION}
-        write_netcdf(product, temporary)
+        write_netcdf(product, temporary, _unlimited_dims(product))
     return Path(path).expanduser()
 
 

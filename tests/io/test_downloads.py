@@ -1,0 +1,149 @@
+"""Downloads from a server on this machine. No test calls a producer's address."""
+
+import hashlib
+import io
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from xocean_ml import download, open_grid
+from xocean_ml.io.downloads import checksum, fetch
+from xocean_ml.io.sources import addresses
+from xocean_ml.quantities.provenance import inputs_of
+
+BODY = b"values" * 1000
+DIGEST = hashlib.sha256(BODY).hexdigest()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        fault = self.server.faults.pop(0) if self.server.faults else None
+        if fault == "hang up":
+            return
+        self.send_response(503 if fault == "busy" else 200)
+        self.send_header("Content-Length", str(len(self.server.body)))
+        self.end_headers()
+        self.wfile.write(self.server.body[: 100 if fault == "cut" else None])
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XOCEAN_ML_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def server(cache, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.asked, server.faults, server.body = [], [], BODY
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def files_in(folder):
+    return [path for path in folder.rglob("*") if path.is_file()]
+
+
+def test_a_file_is_retried_checked_and_cached(server):
+    server.faults = ["busy", "cut"]
+    path = fetch(f"{server.url}/a.bin", sha256=DIGEST)
+    assert (path.name, checksum(path)) == ("a.bin", DIGEST)
+    assert fetch(f"{server.url}/a.bin") == path
+    assert len(server.asked) == 3
+    path.write_bytes(b"damaged")
+    assert fetch(f"{server.url}/a.bin", sha256=DIGEST).read_bytes() == BODY
+    assert fetch(f"{server.url}/other/a.bin") != path
+
+
+@pytest.mark.parametrize("fault", ["cut", "busy", "hang up"])
+def test_a_failure_leaves_no_file_and_says_where_to_put_one(server, cache, fault):
+    server.faults = [fault] * 3
+    with pytest.raises(ConnectionError) as error:
+        fetch(f"{server.url}/a.bin", name="a.bin")
+    assert f"{server.url}/a.bin" in str(error.value)
+    assert str(cache / "a.bin") in str(error.value)
+    assert not files_in(cache)
+    (cache / "a.bin").write_bytes(BODY)
+    assert fetch(f"{server.url}/a.bin", name="a.bin") == cache / "a.bin"
+    assert len(server.asked) == 3
+
+
+def test_the_wrong_content_is_refused(server, cache):
+    with pytest.raises(ValueError, match="SHA256"):
+        fetch(f"{server.url}/a.nc", sha256="0" * 64)
+    server.body = b"<!DOCTYPE html><p>Log in"
+    with pytest.raises(ValueError, match="web page"):
+        fetch(f"{server.url}/a.nc")
+    with pytest.raises(ValueError, match="plain file name"):
+        fetch(f"{server.url}/a.nc", name="../a.nc")
+    assert not files_in(cache)
+
+
+def test_the_checksum_reaches_the_product_until_the_file_changes(server, surface, tmp_path):
+    small = surface[["sst"]].isel(lat=[40, 41], lon=[0, 1])
+    small.to_netcdf(tmp_path / "served.nc")
+    server.body = (tmp_path / "served.nc").read_bytes()
+    path = fetch(f"{server.url}/a.nc?token=private")
+    product = open_grid(path).tracer.to_netcdf(
+        tmp_path / "p.nc", {"climatology_period": 2000}, variables="all"
+    )
+    record = inputs_of(open_grid(product))[0]
+    assert (record["sha256"], record["url"]) == (
+        hashlib.sha256(server.body).hexdigest(),
+        f"{server.url}/a.nc",
+    )
+    path.unlink()
+    (small + 1).to_netcdf(path)
+    assert "sha256" not in inputs_of(open_grid(path))[0]
+
+
+def test_sources_ask_for_the_documented_paths(server):
+    paths = download("woa23", ["temperature", "silicate"], mirror=server.url)
+    download("woa18-mld", months=[3], mirror=server.url)
+    assert [path.name for path in paths] == ["woa23_decav_t00_01.nc", "woa23_all_i00_01.nc"]
+    assert server.asked[1:] == [
+        "/data/oceans/woa/WOA23/DATA/silicate/netcdf/all/1.00/woa23_all_i00_01.nc",
+        "/data/oceans/woa/WOA18/DATA/mld/netcdf/decav81B0/1.00/woa18_decav81B0_M0203_01.nc",
+    ]
+    assert len(addresses("woa23", None, list(range(1, 13)))) == 72
+    assert len(addresses("oisst-ice", None, None)) == len(addresses("ncep-wind", None, None)) == 1
+
+
+def test_mimoc_is_unpacked(server):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for month in range(1, 13):
+            archive.writestr(f"folder/MIMOC_ML_v2.2_PT_S_MLP_month{month:02d}.nc", str(month))
+    server.body = packed.getvalue()
+    assert [path.read_text() for path in download("mimoc", months=[8, 6], mirror=server.url)] == ["6", "8"]
+
+
+def test_offline_lists_every_missing_file(server):
+    server.faults = ["hang up"]
+    with pytest.raises(ConnectionError, match=r"(?s)belong in.*n01_01.nc.*n02_01.nc"):
+        download("woa23", "nitrate", [1, 2], mirror=server.url, retries=0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nasa-l3m"], "Earthdata login"),
+        (["pmel"], "read_observations"),
+        (["woa"], "Choose from woa23"),
+        (["woa23", "barium"], "Choose from temperature"),
+        (["woa23", "nitrate", [13]], "1 to 12"),
+    ],
+)
+def test_what_cannot_be_downloaded_says_so(server, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        download(*arguments, mirror=server.url)
+    assert not server.asked
