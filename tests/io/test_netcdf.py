@@ -22,10 +22,11 @@ from xocean_ml.quantities.table import describe
 
 YEARS = {"climatology_period": "1991-2020"}
 TYPED = {"creator_type": "group", "publisher_type": "institution", "date_issued": "2020-01-01"}
-FULL = YEARS | TYPED | {"metadata_link": "https://example.org"} | dict.fromkeys(
-    ["id", "naming_authority", "comment", "creator_name", "creator_url", "creator_email", "creator_institution", "institution", "project", "processing_level", "license", "acknowledgment", "publisher_name", "publisher_url", "publisher_email", "publisher_institution", "contributor_name", "contributor_role", "platform", "platform_vocabulary", "keywords_vocabulary", "instrument", "instrument_vocabulary", "product_version", "references", "program"],
-    "example",
-)  # fmt: skip
+WORDED = """id naming_authority comment creator_name creator_url creator_email creator_institution institution
+project processing_level license acknowledgment publisher_name publisher_url publisher_email program
+publisher_institution contributor_name contributor_role platform platform_vocabulary keywords_vocabulary
+instrument instrument_vocabulary product_version references"""
+FULL = YEARS | TYPED | {"metadata_link": "https://example.org"} | dict.fromkeys(WORDED.split(), "example")
 LAT, LON = np.arange(-75.0, 90, 30), np.arange(30.0, 360, 60)
 DEPTH = ("depth", [0.0, 50.0, 200.0], {"units": "m"})
 
@@ -115,7 +116,7 @@ def test_other_programs_read_the_file(tmp_path, kind):
     assert f"byte {name}_applicable(" in run("ncdump", "-h", path)
     assert f"{name}_std" in run("cdo", "sinfon", path)
     means = np.array(run("cdo", "-s", "outputf,%.8g", "-fldmean", f"-selname,{name}", path).split(), float)
-    # cdo joins corners by great circles, which differ from parallels on cells this large, so it gives the areas.
+    # cdo joins corners by great circles, and not by parallels, so its own areas are the weights.
     if kind == "samples":
         expected = ds[name].mean()
     else:
@@ -123,6 +124,19 @@ def test_other_programs_read_the_file(tmp_path, kind):
         assert area.sum() == pytest.approx(4 * np.pi * 6.371e6**2, rel=1e-3)
         expected = ds[name].weighted(xr.DataArray(area, dims=("lat", "lon"))).mean(["lat", "lon"])
     np.testing.assert_allclose(means, np.ravel(expected), rtol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["curvilinear", "curvilinear annual"])
+def test_cdo_finds_the_levels_of_a_curvilinear_grid(tmp_path, kind):
+    path = to_netcdf(PRODUCTS[kind], tmp_path / "a.nc", YEARS)
+    assert run("cdo", "-s", "showlevel", "-selname,dms", path).split() == ["0", "50", "200"]
+
+
+def test_a_total_keeps_no_standard_name_that_its_unit_contradicts(tmp_path):
+    ds = xr.Dataset({"dms_flux": ("month", [1.0, 2.0], {"units": "Tg"})}, {"month": [1, 2]})
+    path = to_netcdf(ds, tmp_path / "a.nc", YEARS, variables="all")
+    assert check_file(path).passed
+    assert_unchanged(open_grid(path), ds)
 
 
 def test_climatological_time(tmp_path):

@@ -6,7 +6,7 @@ from typing import Any
 import xarray as xr
 
 from xocean_ml.quantities.table import Quantity
-from xocean_ml.quantities.units import normalise
+from xocean_ml.quantities.units import conversion, is_unit, normalise
 
 #: A global attribute that marks a file as written by this package.
 VERSION = "xocean_ml_version"
@@ -30,12 +30,26 @@ def bounds_name(ds: xr.Dataset, coordinate: Any, kind: str = "bounds") -> str | 
     return name if isinstance(name, str) and name in ds.variables else None
 
 
+def fits(attrs: Mapping[Any, Any], quantity: Quantity) -> bool:
+    """Whether the attributes allow what the name suggests: `temp` may be of air, and `lev` in pascals."""
+    if str(attrs.get("standard_name")).startswith("air_"):
+        return False
+    units = str(attrs.get("units", "")).strip()
+    if not (units and quantity.units and is_unit(units)) or quantity.name == "month":
+        return True
+    try:
+        conversion(units, quantity.units, quantity)
+    except ValueError:
+        return False
+    return True
+
+
 def tidy_attrs(attrs: Mapping[Any, Any], quantity: Quantity | None) -> dict[str, Any]:
     """Attributes without storage details, with UDUNITS spelling and a standard name that fits the units."""
     tidy = {str(k): v for k, v in attrs.items() if k not in STORAGE_ATTRS and not str(k).startswith("_")}
     if units := str(tidy.pop("units", "")).strip():
         tidy["units"] = units if " since " in units else normalise(units, quantity)
-    if quantity is not None:
+    if quantity is not None and fits(tidy, quantity):
         stated = str(tidy.pop("standard_name", ""))
         trusted = stated and not any(word in stated for word in _UNRELIABLE)
         if name := stated if trusted else quantity.standard_name(tidy.get("units")):

@@ -2,6 +2,7 @@
 
 import threading
 
+from xarray.backends.locks import HDF5_LOCK, NETCDFC_LOCK
 from xarray.backends.netCDF4_ import NETCDF4_PYTHON_LOCK
 
 
@@ -16,7 +17,7 @@ class _LibraryLock:
         if not self._owner.acquire(blocking):
             return False
         # xarray's combined lock cannot be tried without the risk of keeping half of it.
-        if self._depth == 0 and not blocking and any(lock.locked() for lock in NETCDF4_PYTHON_LOCK.locks):
+        if self._depth == 0 and not blocking and (NETCDFC_LOCK.locked() or HDF5_LOCK.locked()):
             self._owner.release()
             return False
         self._depth += 1

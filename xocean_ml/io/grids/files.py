@@ -32,7 +32,8 @@ def expand(source: Source | Iterable[Source]) -> Iterator[Path | xr.Dataset]:
         # Absolute, because values are read later, perhaps from another folder or by another process.
         yield from (Path(match).absolute() for match in matches)
     elif isinstance(source, Iterable) and not isinstance(source, bytes | xr.DataArray):
-        for item in source:
+        items: Iterable[Any] = source
+        for item in items:
             yield from expand(item)
     else:
         raise TypeError(f"Pass a path, a pattern, a Dataset or a list of them, not {type(source).__name__}.")

@@ -8,6 +8,7 @@ from typing import Any
 
 import xarray as xr
 
+from xocean_ml.grid.axes import Axes
 from xocean_ml.io.conventions import VERSION, bounds_name
 from xocean_ml.io.grids import tidy
 from xocean_ml.io.grids.files import Source, expand, input_records, open_file
@@ -27,7 +28,7 @@ Chunks = int | str | Mapping[str, Any] | None
 def _plane_chunks(ds: xr.Dataset) -> dict[Any, int]:
     """Whole rows, then planes, then levels, then steps, for as long as they fit into one chunk."""
     dims = dict.fromkeys(dim for array in ds.data_vars.values() for dim in reversed(array.dims))
-    inner_first = [*reversed(ds.lon.dims), *reversed(ds.lat.dims), "depth", *dims]
+    inner_first = [*reversed(Axes.of(ds).horizontal), "depth", *dims]
     chunks, room = {}, CHUNK_CELLS
     for dim in dict.fromkeys(dim for dim in inner_first if dim in dims):
         size = max(1, ds.sizes[dim])
@@ -63,7 +64,7 @@ def _chunked(ds: xr.Dataset, chunks: Chunks) -> xr.Dataset:
 
 def _with_averaging_periods(ds: xr.Dataset) -> xr.Dataset:
     ds = ds.copy()
-    if ds.lat.ndim == 1 and ds.lat.dims == ds.lon.dims:  # The spacing of samples is no averaging period.
+    if Axes.of(ds).layout == "points":  # The spacing of samples is no averaging period.
         return ds
     for name in map(str, ds.data_vars):
         if AVERAGING_PERIOD not in ds[name].attrs and (days := averaging_days(ds, name)) is not None:

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from xocean_ml.io.conventions import FILE_ONLY, ORIGINAL_NAME, bounds_name, tidy_attrs
+from xocean_ml.io.conventions import FILE_ONLY, ORIGINAL_NAME, VERSION, bounds_name, fits, tidy_attrs
 from xocean_ml.quantities.lookup import find_optional, identify
 from xocean_ml.quantities.outputs import SOURCE
-from xocean_ml.quantities.table import QUANTITIES, Quantity
-from xocean_ml.quantities.units import conversion, is_unit
+from xocean_ml.quantities.table import QUANTITIES
 
 AXES = ("lat", "lon", "depth", "pressure", "time", "month")
 _NOT_FIELDS = ("palette", "valid_yr_count")
@@ -66,20 +65,6 @@ def _find_axis(ds: xr.Dataset, axis: str) -> str | None:
         ) from error
 
 
-def _fits(variable: xr.Variable, quantity: Quantity) -> bool:
-    """Whether the attributes allow what the name suggests: `temp` may be of air, and `lev` in pascals."""
-    if str(variable.attrs.get("standard_name")).startswith("air_"):
-        return False
-    units = str(variable.attrs.get("units", "")).strip()
-    if not (units and quantity.units and is_unit(units)) or quantity.name == "month":
-        return True
-    try:
-        conversion(units, quantity.units, quantity)
-    except ValueError:
-        return False
-    return True
-
-
 def with_named_axes(ds: xr.Dataset) -> xr.Dataset:
     """Coordinates named lat, lon, depth, time and month, each the index of its dimension on a grid."""
     found = {name: axis for axis in AXES if (name := _find_axis(ds, axis))}
@@ -87,16 +72,17 @@ def with_named_axes(ds: xr.Dataset) -> xr.Dataset:
         name: axis
         for name, axis in found.items()
         if axis in ("lat", "lon")
-        or (ds.variables[name].ndim < 2 and _fits(ds.variables[name], QUANTITIES[axis]))
+        or (ds.variables[name].ndim < 2 and fits(ds.variables[name].attrs, QUANTITIES[axis]))
     }
-    if not {"lat", "lon"} <= set(found.values()):
+    if VERSION not in ds.attrs and not {"lat", "lon"} <= set(found.values()):
         raise ValueError(
             f"No latitude and longitude among {', '.join(map(str, ds.variables)) or 'its variables'}. "
             "Say which they are with names={'lat': ..., 'lon': ...}."
         )
     ds = rename(ds, found)
+    row = ds.lat.dims if "lat" in ds.variables else None
     axes = [axis for axis in found.values() if axis != "pressure" or "depth" not in ds.variables]
-    ds = ds.set_coords([axis for axis in axes if axis != "pressure" or ds[axis].dims != ds.lat.dims])
+    ds = ds.set_coords([axis for axis in axes if axis != "pressure" or ds[axis].dims != row])
     # MIMOC keeps its coordinates as data variables along bare dimensions.
     along = [ds.variables[axis].dims for axis in axes]
     swaps = {
@@ -157,7 +143,7 @@ def quantity_names(ds: xr.Dataset, settled: set[str]) -> dict[str, str]:
         statistic = (field := _WOA_FIELD.fullmatch(name)) and field[2] != "an"
         known = quantity.name in QUANTITIES and quantity.name not in (*AXES, *ds.variables)
         free = name not in settled and SOURCE not in array.attrs and not statistic
-        if known and free and _fits(array.variable, quantity):
+        if known and free and fits(array.attrs, quantity):
             holders[quantity.name].append(name)
     names = {}
     for ours, theirs in holders.items():

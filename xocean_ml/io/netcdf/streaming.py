@@ -6,7 +6,7 @@ from typing import Any
 
 import xarray as xr
 
-from xocean_ml.compute.tasks import _active_client
+from xocean_ml.compute.tasks import active_client
 from xocean_ml.io.locking import NETCDF_LOCK
 
 
@@ -68,7 +68,7 @@ def _stream(sources: list[Any], targets: list[Any]) -> None:
     from dask.base import get_scheduler
 
     scheduler = get_scheduler()
-    if (client := _active_client()) and getattr(scheduler, "__self__", None) is client:
+    if (client := active_client()) and getattr(scheduler, "__self__", None) is client:
         _gather(client, sources, targets)
     else:
         local = scheduler not in (None, dask.multiprocessing.get) and not hasattr(scheduler, "__self__")
@@ -82,7 +82,12 @@ def write_netcdf(ds: xr.Dataset, path: Path, unlimited: list[str]) -> None:
         store = xr.backends.NetCDF4DataStore.open(str(path), mode="w", format="NETCDF4", lock=NETCDF_LOCK)
     try:
         with NETCDF_LOCK:
-            ds.dump_to_store(store, writer=writer, unlimited_dims=unlimited)
+            for dim in unlimited:
+                if dim not in ds.dims:
+                    store.set_dimension(dim, None, is_unlimited=True)
+            ds.dump_to_store(
+                store, writer=writer, unlimited_dims=[dim for dim in unlimited if dim in ds.dims]
+            )
         if writer.sources:
             _stream(writer.sources, writer.targets)
     finally:

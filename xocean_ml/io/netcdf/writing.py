@@ -12,6 +12,7 @@ from xocean_ml.grid.axes import Axes
 from xocean_ml.grid.climatology import CLIMATOLOGY_PERIOD, years_of
 from xocean_ml.io.atomic import replacing
 from xocean_ml.io.grids.reading import CHUNK_CELLS
+from xocean_ml.io.grids.tidy import AXES
 from xocean_ml.io.netcdf.coordinates import in_cf_order, nominal_depth, with_cf_coordinates, with_our_axes
 from xocean_ml.io.netcdf.metadata import checked, global_attrs
 from xocean_ml.io.netcdf.streaming import write_netcdf
@@ -60,6 +61,16 @@ def _unlimited_dims(ds: xr.Dataset) -> list[str]:
     leading = [dim for dim in ("time", "depth") if dim in ds.dims and layout in ("curvilinear", "points")]
     dated_samples = "time" in ds.coords and ds.time.ndim == 1 and "time" not in ds.dims
     return ["unused_record", *leading] if dated_samples or leading == ["depth"] else leading
+
+
+def _list_coordinates(ds: xr.Dataset) -> None:
+    """Name time and place first in each `coordinates` attribute, since cdo reads only the first few."""
+    for array in ds.data_vars.values():
+        names = sorted(
+            (str(name) for name in array.coords if name not in ds.dims), key=lambda n: n not in AXES
+        )
+        if names and "coordinates" not in array.encoding:
+            array.encoding["coordinates"] = " ".join(names)
 
 
 def to_netcdf(
@@ -111,6 +122,7 @@ def to_netcdf(
                 variable.encoding |= {"dtype": "S1", **_COMPRESSION}
             elif variable.ndim and name not in product.dims:
                 variable.encoding |= {"chunksizes": _disk_chunks(variable), **_COMPRESSION}
+        _list_coordinates(product)
         write_netcdf(product, temporary, _unlimited_dims(product))
     return Path(path).expanduser()
 
