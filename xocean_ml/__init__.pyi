@@ -6,7 +6,7 @@ from .learn import experiments as experiments
 from .learn import splits as splits
 from .learn.foreign import wrap as wrap
 from .learn.model import Model as Model
-from .learn.model_file import load_model as load_model
+from .learn.model import load_model as load_model
 from .learn.published import published as published
 from .learn.skill import scores as scores
 from .product.build import build as build

@@ -60,6 +60,7 @@ class TracerAccessor:
     flux = _Verb("chemistry.flux:flux")
     barite_saturation = _Verb("chemistry.barite:barite_saturation")
     barium_star = _Verb("chemistry.barite:barium_star")
+    barite_state = _Verb("chemistry.horizon:barite_state")
     saturation_horizon = _Verb("chemistry.horizon:saturation_horizon")
 
     perturb = _Verb("learn.explain:perturb")
@@ -67,6 +68,7 @@ class TracerAccessor:
     correlations = _Verb("learn.statistics:correlations")
     compare = _Verb("learn.statistics:compare")
     suggest_samples = _Verb("learn.planning:suggest_samples")
+    simulate_cruises = _Verb("grid.simulate:simulate_cruises")
     at_sites = _Verb("grid.sites:at_sites")
 
     to_netcdf = _Verb("io.netcdf:to_netcdf")

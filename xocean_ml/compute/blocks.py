@@ -46,6 +46,8 @@ def run_blocks(
         for output, column in zip(result, columns, strict=True):
             output[where].reshape(-1)[:] = column
 
+    if block < CHEAP_BLOCK:  # Costly work is worth sharing out even when there is little of it.
+        block = min(block, max(256, math.ceil(views[0].size / thread_count())))
     if result.size:
         map_threads(run, _slices(views[0].shape, block))
     return result.reshape((outputs, *shape))

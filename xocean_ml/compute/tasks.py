@@ -19,7 +19,8 @@ def progress(items: Iterable[Item], label: str, total: int | None = None) -> Ite
     return tqdm(items, desc=label, total=total, delay=1, leave=False, disable=hidden)
 
 
-def _active_client() -> Any:
+def active_client() -> Any:
+    """The dask.distributed client in use, if there is one and we are not already inside a task."""
     if "distributed" not in sys.modules or is_serial():
         return None
     try:
@@ -43,7 +44,7 @@ def map_tasks(
     """
     items = list(items)
     results: Iterable[Result]
-    if client := _active_client():
+    if client := active_client():
         import dask
 
         # A task and not `scatter`, so that the scheduler can make it again when a worker dies.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from xocean_ml.compute.tasks import _active_client
+from xocean_ml.compute.tasks import active_client
 from xocean_ml.quantities.inputs import Inputs
 from xocean_ml.quantities.lookup import find_optional, missing
 
@@ -60,7 +60,7 @@ def grid_axes(ds: xr.Dataset, role: str = "grid") -> Axes:
 
 def loaded(coordinate: xr.Variable) -> xr.Variable:
     """A coordinate or its bounds in memory. Unlike data, these are needed to lay out lazy work."""
-    return coordinate.to_base_variable().compute(scheduler=_active_client() or "synchronous")
+    return coordinate.to_base_variable().compute(scheduler=active_client() or "synchronous")
 
 
 def bounds_name(ds: xr.Dataset, name: str) -> str | None:

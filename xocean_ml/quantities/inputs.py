@@ -10,7 +10,7 @@ from xocean_ml.compute.blocks import pointwise
 from xocean_ml.quantities import seawater
 from xocean_ml.quantities.lookup import find_optional, missing
 from xocean_ml.quantities.screening import REFERENCE_DENSITY, screen_for
-from xocean_ml.quantities.table import describe
+from xocean_ml.quantities.table import Quantity, describe
 from xocean_ml.quantities.units import normalise
 
 SURFACE_METRES = 10.5
@@ -64,12 +64,13 @@ class Inputs:
             return self._vertical(name, units)
         if (found := self.name(name)) is None:
             raise missing(self.ds, name)
-        return self._on_our_scale(name, found, self.read(found, name, units or quantity.units))
+        return self._on_our_scale(name, found, self.read(found, quantity, units or quantity.units))
 
-    def read(self, variable: str, name: str, units: str | None) -> xr.Variable:
-        """Read a chosen variable as the quantity `name`."""
+    def read(self, variable: str, quantity: Quantity | str, units: str | None) -> xr.Variable:
+        """Read a chosen variable as a quantity."""
         self.used[variable] = None
-        screen = screen_for(variable, self.ds.variables[variable], describe(name), units)
+        quantity = describe(quantity) if isinstance(quantity, str) else quantity
+        screen = screen_for(variable, self.ds.variables[variable], quantity, units)
         values = screen.apply(self.ds.variables[variable])
         power = screen.to_wanted.density_power
         return values if power == 0 else values * self.density if power > 0 else values / self.density
@@ -80,14 +81,16 @@ class Inputs:
         own, other = self._own(name), self._own(twin)
         if twin in self.given and name not in self.given:
             own = None
-        values = self.read(own, name, describe(name).units) if own else None
+        values = self.read(own, describe(name), describe(name).units) if own else None
         complete = values is not None and values.chunks is None and not np.isnan(values.values).any()
         if other and not complete and name not in self.given:
             latitude = (
                 self.get("lat").fillna(_MID_LATITUDE) if self.has("lat") else xr.Variable((), _MID_LATITUDE)
             )
             convert = seawater.pressure_from_depth if name == "pressure" else seawater.depth_from_pressure
-            (converted,) = pointwise(convert, [self.read(other, twin, describe(twin).units), latitude])
+            (converted,) = pointwise(
+                convert, [self.read(other, describe(twin), describe(twin).units), latitude]
+            )
             values = converted if values is None else values.fillna(converted)
         assert values is not None
         if units in (None, describe(name).units):

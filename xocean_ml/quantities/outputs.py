@@ -33,7 +33,7 @@ COMPANIONS = {
     "count": "number of samples of {}",
     "spread": "spread of {}",
 }
-#: The companions that are other values of the same quantity, and so pass through any rising formula.
+#: The companions that are other values of the same quantity.
 VALUE_COMPANIONS = ("lower", "upper", "median", "alternative")
 APPLICABLE_MEANINGS = ("not_applicable", "applicable")
 

@@ -111,3 +111,19 @@ def averaging_days(ds: xr.Dataset, name: str) -> float | None:
         if (days := parse_period(ds.attrs.get(key))) is not None:
             return days
     return None
+
+
+def on_time_axis(ds: xr.Dataset, variables: list[xr.Variable]) -> list[xr.Variable]:
+    """Where some variables follow dates and others a `month` axis, give each date its month's values."""
+    dims = {dim for variable in variables for dim in variable.dims}
+    if "month" not in dims or (time := find_optional(ds, "time")) not in dims:
+        return variables
+    wanted = ds[time].dt.month.values
+    position = ds.indexes["month"].get_indexer(wanted)
+    if (position < 0).any():
+        raise ValueError(
+            f"{time!r} has dates in month {wanted[position < 0][0]}, which the 'month' axis lacks. "
+            "Select the dates that the climatology covers."
+        )
+    pick = {"month": xr.Variable(str(time), position)}
+    return [variable.isel(pick, missing_dims="ignore") for variable in variables]

@@ -31,6 +31,8 @@ class Quantity:
     unit_optional: bool = False
     #: A quantity that means the same at the sea surface.
     surface_twin: str | None = None
+    #: Whether the Black and Caspian seas are left out, as their chemistry is their own (Mete et al. 2023).
+    open_sea_only: bool = False
 
     def standard_name(self, units: str | None) -> str | None:
         """The CF name for this quantity in `units` (normalised), or None where CF has none."""
@@ -136,13 +138,22 @@ _ROWS = (
              ("bottom_depth", "bot_depth", "water_depth", "deptho"), (0, 11_200), colormap="deep"),
     Quantity("elevation", "height of the land or sea floor", "m", ("height_above_mean_sea_level",),
              ("rose", "topo"), (-11_200, 9000), colormap="topo"),
+    Quantity("srd", "solar radiation dose in the mixed layer", "W m-2", plausible=(0, 1400), colormap="solar"),
+    Quantity("euphotic_depth", "euphotic depth", "m", aliases=("zeu",), plausible=(0, 1000), colormap="deep"),
+    Quantity("ncp", "net community production of carbon", "mg m-2 d-1", colormap="algae", molar_mass=12.011),
+    Quantity("nflh_chl", "fluorescence line height over chlorophyll", "mW m3 cm-2 um-1 sr-1 mg-1",
+             colormap="algae"),
+    Quantity("fluorescence_yield", "fluorescence yield corrected for quenching", "1", colormap="algae"),
+    Quantity("mld_max", "greatest monthly mixed-layer depth", "m", plausible=(0, 6000), colormap="deep"),
+    Quantity("log_chl_mean", "decimal logarithm of the annual mean chlorophyll a in mg m-3", "1",
+             colormap="algae"),
     Quantity("dms", "dimethyl sulfide", "nmol L-1", _solute("dimethyl_sulfide")[:1],
              ("swdms", "dimethyl_sulfide", "dimethylsulfide"), (0, 5000), colormap="matter", molar_mass=62.13,
              lognormal=True),
     Quantity("dmspt", "total dimethylsulfoniopropionate", "nmol L-1", plausible=(0, 50_000), colormap="matter",
              lognormal=True),
     Quantity("barium", "dissolved barium", "nmol kg-1", aliases=("ba", "dba", "ba_d_conc_bottle"),
-             plausible=(0, 5000), molar_mass=137.327),
+             plausible=(0, 5000), molar_mass=137.327, open_sea_only=True),
     Quantity("nickel", "dissolved nickel", "nmol kg-1", aliases=("ni", "ni_d_conc_bottle"), plausible=(0, 1000),
              molar_mass=58.693),
     Quantity("doc", "dissolved organic carbon", "umol kg-1", _solute("dissolved_organic_carbon")[:1],
@@ -153,9 +164,10 @@ _ROWS = (
     Quantity("dms_emission", "emission of dimethyl sulfide", "kg m-2 s-1",
              ("tendency_of_atmosphere_mass_content_of_dimethyl_sulfide_due_to_emission",), colormap="amp",
              molar_mass=62.13),
-    Quantity("omega_barite", "barite saturation state", "1", colormap="curl", unit_optional=True),
+    Quantity("omega_barite", "barite saturation state", "1", colormap="curl", unit_optional=True,
+             open_sea_only=True),
     Quantity("barium_star", "barium less the value expected from silicate (Ba*)", "nmol kg-1",
-             colormap="balance"),
+             colormap="balance", open_sea_only=True),
     Quantity("saturation_horizon", "depth of the barite saturation horizon", "m", colormap="deep"),
 )
 # fmt: on

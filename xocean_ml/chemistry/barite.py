@@ -1,0 +1,190 @@
+"""Barite saturation and Ba*."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from xocean_ml.compute.jit import inlined, kernel
+from xocean_ml.compute.vector import exp, log
+from xocean_ml.quantities.enclosed_seas import in_enclosed_sea
+from xocean_ml.quantities.inputs import Inputs
+from xocean_ml.quantities.outputs import Output, attach, quantity_attrs
+from xocean_ml.quantities.table import describe
+from xocean_ml.quantities.uncertainty import through_linear_formula
+
+#: Mete et al. (2023): Ba in nmol kg-1 against Si in umol kg-1.
+BA_SI_SLOPE, BA_SI_INTERCEPT = 0.54, 39.3
+_GAS_CONSTANT = 83.14462  # cm3 bar mol-1 K-1
+_SULFATE_AT_35 = 0.0282352  # mol per kg of seawater
+_SALT_AT_35 = 0.03516504
+
+
+@dataclass(frozen=True)
+class BariteCoefficients:
+    """The stoichiometric solubility product K*, in (mol per kg of water)^2, with P in bar and T in kelvin.
+
+    ln K* = a0 + a1 ln T + a2/T + a3 sqrt(S) + a4 S + (-dV P + 0.5 dK P^2)/(R T), where
+    dV = v0 + v1 t + v2 t^2 + v3 (S - 35) and dK = k0 + k1 t, with t in degC.
+    """
+
+    a: tuple[float, ...]
+    v: tuple[float, ...]
+    k: tuple[float, ...]
+    name: str = "the user's own"
+
+    def __post_init__(self) -> None:
+        if (len(self.a), len(self.v), len(self.k)) != (5, 4, 2) or not np.isfinite(self.numbers).all():
+            raise ValueError("Barite coefficients are five finite numbers in a, four in v and two in k.")
+
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        return tuple(float(number) for number in (*self.a, *self.v, *self.k))
+
+
+#: Least-squares fits to PHREEQC 3.8.6 (see docs/chemistry.md). They are not those of Rushdi et al. (2000).
+COEFFICIENTS = {
+    "default": BariteCoefficients(
+        (211.2977, -33.0412, -13443.61, 0.7626373, -0.03637102),
+        (-44.31785, 0.2333131, 0.002072691, 0.1565378),
+        (-0.07786856, 0.001517407),
+        "default",
+    ),
+    "strong_pressure": BariteCoefficients(
+        (239.2808, -37.24277, -14652.71, 0.7659787, -0.03668897),
+        (-50.23137, 0.5889516, -0.006997774, 0.1289834),
+        (-0.001374334, -0.00009263445),
+        "strong_pressure",
+    ),
+}
+
+
+@inlined
+def _log_product(c: Any, t: float, s: float, bar: float, log_kelvin: float, per_kelvin: float) -> float:
+    volume = c[5] + t * (c[6] + t * c[7]) + c[8] * (s - 35)
+    squeeze = bar * (0.5 * (c[9] + c[10] * t) * bar - volume) * (1 / _GAS_CONSTANT)
+    return c[0] + c[1] * log_kelvin + (c[2] + squeeze) * per_kelvin + c[3] * math.sqrt(s) + c[4] * s
+
+
+@kernel
+def _saturation(
+    temperature: np.ndarray,
+    salinity: np.ndarray,
+    dbar: np.ndarray,
+    barium: np.ndarray,
+    chosen: Any,
+    other: Any,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Omega, its slope against barium, and Omega under the other coefficients."""
+    omega, slope, alternative = np.empty(barium.size), np.empty(barium.size), np.empty(barium.size)
+    for i in range(barium.size):
+        t, s, bar = temperature[i], salinity[i], 0.1 * dbar[i]
+        log_kelvin, per_kelvin = log(t + 273.15), 1 / (t + 273.15)
+        water = 1 - (_SALT_AT_35 / 35) * s
+        ions = (1e-9 * _SULFATE_AT_35 / 35) * s / (water * water)
+        # The fits end here; beyond 6100 dbar the default's pressure term turns over.
+        fitted = (t >= -2.5) & (t <= 35) & (s >= 20) & (s <= 42) & (bar <= 610)
+        ions = ions if fitted else math.nan
+        per_barium = ions * exp(-_log_product(chosen, t, s, bar, log_kelvin, per_kelvin))
+        slope[i] = per_barium
+        omega[i] = barium[i] * per_barium
+        alternative[i] = barium[i] * ions * exp(-_log_product(other, t, s, bar, log_kelvin, per_kelvin))
+    return omega, slope, alternative
+
+
+def _coefficients(choice: "str | BariteCoefficients | Mapping[str, Any]") -> BariteCoefficients:
+    if isinstance(choice, BariteCoefficients):
+        return choice
+    if isinstance(choice, Mapping) and choice.keys() >= {"a", "v", "k"}:
+        return BariteCoefficients(**choice)
+    if found := COEFFICIENTS.get(str(choice).lower().replace(" ", "_").replace("-", "_")):
+        return found
+    raise ValueError(
+        f"coefficients must be 'default', 'strong_pressure' or BariteCoefficients(a, v, k), not {choice!r}."
+    )
+
+
+def outside_enclosed_seas(inputs: Inputs, values: xr.Variable) -> xr.Variable:
+    """The values, missing in the Black and Caspian seas."""
+    if not (inputs.has("lat") and inputs.has("lon")):
+        return values
+    enclosed = xr.apply_ufunc(in_enclosed_sea, inputs.get("lat"), inputs.get("lon"), dask="parallelized")
+    if enclosed.chunks is None and not enclosed.any():
+        return values
+    return values + xr.where(enclosed, np.float32("nan"), np.float32(0))
+
+
+def barite_saturation(
+    ds: xr.Dataset,
+    coefficients: "str | BariteCoefficients | Mapping[str, Any]" = "default",
+    *,
+    name: str = "omega_barite",
+    overwrite: bool = False,
+    barium: str | None = None,
+    temperature: str | None = None,
+    salinity: str | None = None,
+    depth: str | None = None,
+    pressure: str | None = None,
+) -> xr.Dataset:
+    """Add the saturation state of barite, at the pressure of each point.
+
+    The companions of barium pass through. `<name>_alternative` is Omega under the other coefficient set:
+    the two differ by 24 % at 3000 dbar, so look at both. The result is missing outside -2.5 to 35 degC,
+    salinity 20 to 42 and 6100 dbar, and in the Black and Caspian seas.
+
+    Parameters
+    ----------
+    coefficients
+        "default" (follows Mete et al. 2023), "strong_pressure" (follows Monnin et al. 1999), or your own
+        `BariteCoefficients`.
+    barium, temperature, salinity, depth, pressure
+        The variables to use, where their meaning does not find them. Depth or pressure will do.
+    """
+    chosen = _coefficients(coefficients)
+    other = COEFFICIENTS["strong_pressure" if chosen == COEFFICIENTS["default"] else "default"]
+    names = {"barium": barium, "temperature": temperature, "salinity": salinity}
+    inputs = Inputs(ds, names | {"depth": depth, "pressure": pressure})
+    if not inputs.has("pressure"):
+        raise ValueError(
+            "barite_saturation needs 'depth' or 'pressure'. Add one, or name it with depth='...'. At the "
+            "surface: ds.assign_coords(depth=((), 0.0, {'units': 'm'}))."
+        )
+    others = [inputs.get("temperature"), inputs.get("salinity"), inputs.get("pressure")]
+    # Masking the pressure is cheapest, as it seldom spans every dimension.
+    others[2] = outside_enclosed_seas(inputs, others[2].astype(np.float64, copy=False))
+    sets = (chosen.numbers, other.numbers)
+    result, companions, (alternative,) = through_linear_formula(
+        inputs, describe("barium"), others, lambda *columns: _saturation(*columns, *sets), further=1
+    )
+    long_name = f"barite saturation state with the {other.name} coefficients"
+    alternative.attrs = {"long_name": long_name, "coefficients": other.name}
+    attrs = quantity_attrs(describe("omega_barite")) | {
+        "coefficients": chosen.name,
+        "coefficient_values": np.array(chosen.numbers),
+    }
+    output = Output(name, result, attrs, companions | {"alternative": alternative})
+    return attach(ds, [output], f"barite_saturation({chosen.name})", inputs.used, overwrite)
+
+
+def barium_star(
+    ds: xr.Dataset,
+    *,
+    name: str = "barium_star",
+    overwrite: bool = False,
+    barium: str | None = None,
+    silicate: str | None = None,
+) -> xr.Dataset:
+    """Add Ba* = Ba - (0.54 Si + 39.3) in nmol kg-1 (Mete et al. 2023). The companions of barium pass through."""
+    inputs = Inputs(ds, {"barium": barium, "silicate": silicate})
+
+    def formula(si: np.ndarray, ba: np.ndarray) -> list[Any]:
+        return [ba - (BA_SI_SLOPE * si + BA_SI_INTERCEPT), 1.0]
+
+    result, companions, _ = through_linear_formula(
+        inputs, describe("barium"), [inputs.get("silicate")], formula, shifts=True
+    )
+    output = Output(name, result, quantity_attrs(describe("barium_star")), companions)
+    return attach(ds, [output], "barium_star", inputs.used, overwrite)

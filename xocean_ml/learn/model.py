@@ -1,0 +1,119 @@
+"""A fitted model: everything needed to predict, to judge the prediction and to cite it."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from xocean_ml.learn import storage, summary
+from xocean_ml.learn.features import Encoder
+from xocean_ml.learn.intervals import Calibration
+from xocean_ml.learn.regressors import blend, forest, formulas, gp, linear, networks  # noqa: F401  Stored parts.
+from xocean_ml.learn.regressors.base import Regressor, in_blocks
+from xocean_ml.learn.samples import read_samples
+from xocean_ml.learn.skill import HELD_OUT_COLUMNS, Validation, scores_on_both_scales
+from xocean_ml.learn.target import Target
+from xocean_ml.quantities.lookup import plain
+
+
+@storage.stored
+@dataclass(frozen=True, repr=False, eq=False)
+class Model:
+    """What `fit`, `published`, `wrap` and `load_model` return. Apply it with `ds.tracer.predict(model)`."""
+
+    method: str
+    target: Target
+    encoder: Encoder
+    regressor: Regressor
+    #: The seed, settings, sample counts, input files and references.
+    provenance: dict[str, Any] = field(default_factory=dict)
+    calibration: Calibration | None = None
+    validation: Validation | None = None
+    #: "North Pacific" for a formula that holds only there.
+    region: str | None = None
+
+    @property
+    def predictors(self) -> list[str]:
+        """The predictors, as `fit` takes them."""
+        return [predictor.label for predictor in self.encoder.predictors]
+
+    @property
+    def simulated(self) -> bool:
+        """Whether it was fitted to simulated data."""
+        return any(record.get("simulated") for record in self.provenance.get("inputs", []))
+
+    @property
+    def skill(self) -> pd.DataFrame:
+        """Held-out scores: the main split, the others, and a linear baseline. Empty without validation.
+
+        `coverage` is the share of samples inside 90 % intervals that were calibrated without their fold.
+        """
+        rows = self.validation.skill if self.validation else ()
+        return pd.DataFrame(list(rows)).set_index("name").rename_axis("split") if rows else pd.DataFrame()
+
+    def _validated(self) -> Validation:
+        if self.validation is None:
+            raise ValueError("This model has no held-out results. Fit it with validation='blocks'.")
+        return self.validation
+
+    @property
+    def held_out(self) -> pd.DataFrame:
+        """Each held-out sample of the main split, with its prediction, 90 % interval, place and fold."""
+        return pd.DataFrame(self._validated().held_out.T, columns=list(HELD_OUT_COLUMNS))
+
+    @property
+    def importance(self) -> pd.Series:
+        """The rise in held-out RMSE, on the fitted scale, when each predictor is shuffled."""
+        rises = pd.Series(self._validated().importance, pd.Index(self.predictors, name="predictor"))
+        return rises.rename("rmse_increase").sort_values(ascending=False)
+
+    def score(self, ds: xr.Dataset, *, members: bool = False, **variables: str) -> pd.DataFrame:
+        """Scores against the samples in `ds`: one row, and with `members` one more for each member.
+
+        They are independent only if the model was neither fitted to nor chosen on those samples.
+        """
+        samples = read_samples(plain(ds), self.target, self.encoder.predictors, variables=variables, fewest=1)
+        x = self.encoder(samples.columns)
+        fitted = {"model": in_blocks(self.regressor.predict, x)}
+        if members:
+            fitted |= {f"member {n}": row for n, row in enumerate(in_blocks(self.regressor.members, x))}
+        table = {
+            name: scores_on_both_scales(self.target, samples.values, row) for name, row in fitted.items()
+        }
+        return pd.DataFrame.from_dict(table, orient="index")
+
+    def partial_dependence(self, ds: xr.Dataset, predictor: str, points: int = 25) -> xr.DataArray:
+        """The mean prediction over (at most 1000 of) the cells of `ds`, as one predictor spans its range."""
+        from xocean_ml.learn.dependence import partial_dependence
+
+        return partial_dependence(self.target, self.encoder, self.regressor, plain(ds), predictor, points)
+
+    @property
+    def plot(self) -> Any:
+        """Figures of the model's skill and workings."""
+        from xocean_ml.plot.model import ModelPlots
+
+        return ModelPlots(self)
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """Write one NetCDF file, without pickle. It holds the training samples: share it as you would them."""
+        return storage.write(self, path, summary.title(self), overwrite)
+
+    def __repr__(self) -> str:
+        return summary.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return summary.as_html(self)
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `Model.save` wrote. A damaged file is an error, and no file can run code."""
+    model = storage.read(path)
+    try:
+        model.regressor.check(len(model.encoder.feature_names))
+    except (ValueError, AttributeError, IndexError, KeyError) as error:
+        raise ValueError(f"{path} does not hold a consistent model. Save the model anew.") from error
+    return model

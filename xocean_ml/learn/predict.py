@@ -1,0 +1,197 @@
+"""The `predict` verb."""
+
+import json
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy.special import ndtri
+
+from xocean_ml.chemistry.barite import outside_enclosed_seas
+from xocean_ml.compute.blocks import pointwise, pointwise_stack
+from xocean_ml.learn.domain import FARTHEST_KM
+from xocean_ml.learn.intervals import signs_of_doubt
+from xocean_ml.learn.model import Model
+from xocean_ml.learn.regressors.gp import GaussianProcess
+from xocean_ml.quantities.inputs import Inputs
+from xocean_ml.quantities.outputs import Output, attach, claim, quantity_attrs
+from xocean_ml.quantities.periods import on_time_axis
+from xocean_ml.quantities.provenance import with_inputs
+from xocean_ml.quantities.table import describe
+from xocean_ml.quantities.uncertainty import LEVEL, ErrorStructure
+
+_MOST_VALUES_IN_MEMORY = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The block function. Its columns are the predictors', then the remoteness, which is missing where masked."""
+
+    model: Model
+    #: The companions to compute, in order.
+    suffixes: tuple[str, ...] = ()
+    level: float = 0.9
+    members: bool = False
+
+    def evaluate(self, x: np.ndarray, remoteness: np.ndarray) -> Any:
+        target, regressor, calibration = self.model.target, self.model.regressor, self.model.calibration
+        if self.members:
+            return target.mean(regressor.members(x))
+        if "std" not in self.suffixes:
+            fitted = regressor.predict(x)
+            return [target.mean(fitted), *(target.quantile(fitted) for _ in self.suffixes)]
+        fitted, spread = regressor.predict_with_spread(x)
+        mean, found = target.mean(fitted), {"median": target.quantile(fitted)}
+        std, reach = spread, ndtri(0.5 + self.level / 2) * spread
+        if calibration is not None:
+            nearest, distance, local_error = calibration.domain.compare(x)
+            scale = calibration.scale(signs_of_doubt(distance, local_error, spread, remoteness))
+            std, reach = calibration.scale.rms * scale, calibration.scale.reach(self.level) * scale
+            found["applicable"] = nearest <= calibration.threshold
+        found["lower"] = np.minimum(target.quantile(fitted - reach), mean)
+        found["upper"] = np.maximum(target.quantile(fitted + reach), mean)
+        found["std"] = target.slope(mean) * std
+        return [mean, *(found[suffix] for suffix in self.suffixes)]
+
+    @property
+    def outputs(self) -> int:
+        return self.model.regressor.member_count if self.members else 1 + len(self.suffixes)
+
+    def __call__(self, *columns: np.ndarray) -> Any:
+        absent = np.isnan(columns[0])
+        for column in columns[1:]:
+            absent |= np.isnan(column)
+        if not absent.any():
+            return self.evaluate(self.model.encoder(columns[:-1]), columns[-1])
+        results = np.full((self.outputs, absent.size), np.nan)
+        if (rows := np.flatnonzero(~absent)).size:
+            present = [column.take(rows) for column in columns]
+            for result, values in zip(
+                results, self.evaluate(self.model.encoder(present[:-1]), present[-1]), strict=True
+            ):
+                result[rows] = values
+        return results
+
+
+def _in_north_pacific(lat: np.ndarray, lon: np.ndarray) -> list[np.ndarray]:
+    from xocean_ml.grid.basins import basin_codes
+
+    codes, names = basin_codes(lat, lon)
+    return [np.where((codes == names.index("Pacific")) & (lat >= 0), 0.0, np.nan)]
+
+
+def _remoteness(inputs: Inputs, model: Model, needed: bool, dims: set[Any]) -> xr.Variable:
+    """Each place's distance from the samples, and missing where the model must give nothing."""
+    remoteness = xr.Variable((), FARTHEST_KM)
+    masked = model.region or describe(model.target.quantity).open_sea_only
+    if not (needed or masked) or not (inputs.has("lat") and inputs.has("lon")):
+        return remoteness
+    place = [inputs.get("lat"), inputs.get("lon")]
+    if not {dim for variable in place for dim in variable.dims} <= dims:
+        return remoteness
+    if needed and model.calibration:
+        (remoteness,) = pointwise(model.calibration.domain.remoteness, place, block=4096)
+    if model.region:
+        remoteness = remoteness + pointwise(_in_north_pacific, place)[0]
+    return (
+        outside_enclosed_seas(inputs, remoteness)
+        if describe(model.target.quantity).open_sea_only
+        else remoteness
+    )
+
+
+def _attrs(model: Model) -> dict[str, Any]:
+    target = model.target
+    attrs = quantity_attrs(describe(target.quantity), target.units)
+    attrs |= {"model_method": model.method, "model_predictors": ", ".join(model.predictors)}
+    if target.transform != "none":
+        attrs["model_estimate"] = "median, as published" if target.smearing == (1.0, 1.0) else "mean"
+    if references := model.provenance.get("references"):
+        attrs["references"] = "; ".join(references)
+    if "seed" in model.provenance:
+        attrs["model_seed"] = str(model.provenance["seed"])
+    if model.validation:
+        shown = ("name", "description", "r2", "rmse", "mae", "bias", "coverage", "n")
+        attrs["model_skill"] = json.dumps(
+            [{k: row[k] for k in shown if k in row} for row in model.validation.skill]
+        )
+    if model.simulated:
+        attrs["comment"] = "Predicted by a model of simulated observations."
+    return attrs
+
+
+def predict(
+    ds: xr.Dataset,
+    model: Model,
+    uncertainty: bool = True,
+    *,
+    level: float = 0.9,
+    members: bool = False,
+    name: str | None = None,
+    overwrite: bool = False,
+    **variables: str,
+) -> xr.Dataset:
+    """Add a model's prediction, wherever every predictor has a value.
+
+    A target that was fitted on a log or asinh scale comes back as a mean, with `<name>_median` beside it.
+
+    Parameters
+    ----------
+    uncertainty
+        Add `<name>_lower`, `_upper`, `_std` and `_applicable` (1 where the cell resembles the training
+        samples), as far as the model knows them. Without validation only a Gaussian process gives an
+        interval, its own, which is marked as not calibrated.
+    level
+        The share of samples that the interval should hold.
+    members
+        Add `<name>_members`, with a `member` dimension.
+    name
+        The new variable's name; by default the target's.
+    **variables
+        The variables to use where their meaning does not find them, such as `sst="thetao"`.
+    """
+    if not isinstance(model, Model):
+        raise TypeError(
+            f"predict takes a Model, not a {type(model).__name__}. Use load_model(path) for a file, "
+            "published(name) for a paper's model, or wrap(...) for a fitted scikit-learn or Keras model."
+        )
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1 (0.9 for a 90 % interval), not {level}.")
+    target, name = model.target, name or model.target.name
+    suffixes: tuple[str, ...] = ()
+    if uncertainty and (model.calibration or isinstance(model.regressor, GaussianProcess)):
+        suffixes = ("lower", "upper", "std", "applicable")[: 4 if model.calibration else 3]
+    if uncertainty and target.smearing != (1.0, 1.0):
+        suffixes += ("median",)
+    claim(ds, [name, *(f"{name}_{suffix}" for suffix in suffixes)], overwrite)
+
+    inputs = Inputs(ds, variables)
+    columns = [column for predictor in model.encoder.predictors for column in predictor.read(inputs)]
+    dims = {dim for column in columns for dim in column.dims}
+    columns = on_time_axis(ds, [*columns, _remoteness(inputs, model, "std" in suffixes, dims)])
+    prediction = Prediction(model, suffixes, level)
+    block = min(model.regressor.block, 8192) if "std" in suffixes else model.regressor.block
+    value, *others = pointwise(prediction, columns, prediction.outputs, block)
+    companions = dict(zip(suffixes, others, strict=True))
+    if "std" in companions:
+        calibrated = (
+            "on held-out samples" if model.calibration else "none: the Gaussian process's own variance"
+        )
+        for suffix in ("lower", "upper", "std"):
+            companions[suffix].attrs = {LEVEL: level, "interval_calibration": calibrated}
+        if model.calibration:
+            companions["std"].attrs |= ErrorStructure(
+                target.transform, **model.calibration.structure
+            ).to_attrs()
+    if members:
+        each = Prediction(model, members=True)
+        if value.chunks is None and math.prod(value.shape) * each.outputs > _MOST_VALUES_IN_MEMORY:
+            raise ValueError(
+                f"{each.outputs} members of this grid would not fit in memory. Chunk it, or take a part."
+            )
+        companions["members"] = pointwise_stack(each, columns, each.outputs, "member", min(block, 2048))
+    output = Output(name, value, _attrs(model), companions)
+    predicted = attach(ds, [output], f"predict({model.method})", inputs.used, overwrite)
+    return with_inputs(predicted, model.provenance.get("inputs", []))

@@ -1,0 +1,202 @@
+"""The `search` verb: every subset of the predictors, ranked on held-out samples."""
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from xocean_ml.compute.tasks import map_tasks
+from xocean_ml.io.downloads import cache_folder
+from xocean_ml.learn.fit import prepare
+from xocean_ml.learn.holdout import holdout
+from xocean_ml.learn.methods import Method
+from xocean_ml.learn.samples import Samples
+from xocean_ml.learn.skill import scores_on_both_scales
+from xocean_ml.quantities.provenance import is_simulated
+from xocean_ml.version import __version__
+
+MOST_CANDIDATES = 16
+_METRICS = ("rmse", "mae", "mape", "rmse_transformed", "mae_transformed")
+
+
+class _Rows(tuple[int, ...]):
+    """Row numbers that are not copied one by one, as pandas would copy `attrs` at every step."""
+
+    def __deepcopy__(self, memo: Any) -> "_Rows":
+        return self
+
+
+def _score_subset(
+    samples: Samples, method: Method, rows: dict[str, np.ndarray], subset: Sequence[int]
+) -> dict[str, float]:
+    chosen = samples.with_predictors(subset)
+    encoder, regressor = method.fit(chosen.take(rows["train"]))
+    fitted = {
+        part: regressor.predict(encoder(chosen.columns[:, rows[part]])) for part in rows if part != "train"
+    }
+    target = samples.target.smeared(
+        samples.target.forward(samples.values[rows["selection"]]) - fitted["selection"]
+    )
+    return {
+        f"{part}_{name}": value
+        for part, predicted in fitted.items()
+        for name, value in scores_on_both_scales(target, samples.values[rows[part]], predicted).items()
+    }
+
+
+def divide(
+    samples: Samples, selection: Any, test: Any, seed: int
+) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """The rows to train on, to rank on and to test on, and a description of each held-out part."""
+    rest, rows, described = np.arange(len(samples)), {}, {}
+    for part, split in (("test", test), ("selection", selection)):
+        if split is not None:
+            found = holdout(samples.take(rest), split, seed)
+            kept, aside = found.pairs[0]
+            rest, rows[part] = rest[kept], rest[aside]
+            described[part] = (
+                f"the first fold of {found.description}" if len(found.pairs) > 1 else found.description
+            )
+    return {"train": rest} | dict(sorted(rows.items())), described
+
+
+def _fingerprint(samples: Samples, method: Method, rows: dict[str, np.ndarray]) -> str:
+    settings = (__version__, samples.target, samples.predictors, method.name, method.scaling, method.seed)
+    parameters = method.settings if isinstance(method.choice, str) else method.choice.get_params()
+    digest = hashlib.sha256(repr((settings, parameters)).encode())
+    for array in (
+        samples.columns,
+        samples.values,
+        samples.place("lat"),
+        samples.place("lon"),
+        *rows.values(),
+    ):
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
+
+
+def _resume(path: Path, fingerprint: str) -> dict[tuple[int, ...], dict[str, float]]:
+    """Start the progress file or read it back, dropping a line that an interruption cut short."""
+    header = json.dumps({"xocean_ml_search": fingerprint}).encode() + b"\n"
+    if not path.exists() or header.startswith(text := path.read_bytes()):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(header)
+        return {}
+    if not text.startswith(header):
+        raise ValueError(
+            f"{path} is not the progress of this search. Delete it, or pass another checkpoint=."
+        )
+    whole = text[: text.rindex(b"\n") + 1]
+    os.truncate(path, len(whole))
+    return {tuple(subset): found for subset, found in map(json.loads, whole.splitlines()[1:])}
+
+
+def search(
+    ds: xr.Dataset,
+    target: str,
+    predictors: Sequence[str],
+    method: Any = None,
+    *,
+    always: Sequence[str] = (),
+    selection: Any = "blocks",
+    test: Any = "blocks",
+    metric: str = "rmse_transformed",
+    subsets: Sequence[Sequence[str]] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    preset: str | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> pd.DataFrame:
+    """Fit every subset of up to 16 predictors to the same samples, and rank them, best first.
+
+    Parameters
+    ----------
+    method
+        As for `fit`; by default "gp", which here runs with `quick=True`.
+    always
+        Predictors that every subset has.
+    selection, test
+        Splits, as for `fit(validation=)`. The first fold of `test` is set aside, then the first fold of
+        `selection` from the rest. The ranking uses `selection` alone, so only `test` is independent of it.
+    metric
+        "rmse", "mae" or "mape" in real units, or "rmse_transformed" or "mae_transformed" on the fitted scale.
+    subsets
+        Try only these lists of predictors.
+    checkpoint
+        A file that keeps the progress; run the same call again to resume. By default one in the cache
+        folder, which goes when the search ends.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by rank: `predictors`, a true or false column for each candidate, `count`, and each score
+        as `selection_<score>` and `test_<score>`. `attrs` describes the two parts.
+    """
+    candidates, always = (
+        [names] if isinstance(names, str) else list(names) for names in (predictors, always)
+    )
+    if not 0 < len(candidates) <= MOST_CANDIDATES and subsets is None:
+        raise ValueError(
+            f"A search takes 1 to {MOST_CANDIDATES} predictors; {len(candidates)} would be "
+            f"{2 ** len(candidates) - 1:,} fits. Move the sure ones to always=, or list subsets=."
+        )
+    if metric not in _METRICS or selection is None:
+        raise ValueError(f"A search needs a selection split, and a metric among {', '.join(_METRICS)}.")
+    if unknown := {label for subset in subsets or () for label in subset} - set(candidates):
+        raise ValueError(f"subsets names {min(unknown)!r}, which is not among the predictors.")
+    job = prepare(
+        ds,
+        target,
+        candidates + always,
+        "gp" if method is None and not preset else method,
+        preset,
+        seed,
+        options,
+    )
+    samples, fitter = job.samples, job.method
+    if fitter.name == "gp":
+        fitter = replace(fitter, options={"quick": True, **fitter.options})
+    rows, described = divide(samples, selection, test, seed)
+    numbers = range(len(candidates))
+    varied = (
+        [chosen for size in numbers for chosen in combinations(numbers, size + 1)]
+        if subsets is None
+        else [tuple(sorted(map(candidates.index, subset))) for subset in subsets]
+    )
+    wanted = [(*chosen, *range(len(candidates), len(samples.predictors))) for chosen in varied]
+
+    fingerprint = _fingerprint(samples, fitter, rows)
+    path = Path(checkpoint) if checkpoint else cache_folder() / "searches" / f"{fingerprint[:24]}.jsonl"
+    done = _resume(path, fingerprint)
+    pending = [subset for subset in wanted if subset not in done]
+    slow = len(pending) * len(samples) > 100_000 or fitter.name == "ann"
+    results = map_tasks(partial(_score_subset, samples, fitter, rows), pending, "Searching", processes=slow)
+    with path.open("a") as progress:
+        for subset, found in zip(pending, results, strict=True):
+            done[subset] = found
+            print(json.dumps([subset, found]), file=progress, flush=True)
+    if not checkpoint:
+        path.unlink(missing_ok=True)
+
+    table = pd.DataFrame(
+        {"predictors": ", ".join(candidates[number] for number in chosen)}
+        | {label: number in chosen for number, label in enumerate(candidates)}
+        | {"count": len(chosen)}
+        | done[subset]
+        for chosen, subset in zip(varied, wanted, strict=True)
+    ).sort_values(f"selection_{metric}", kind="stable")
+    table.index = pd.RangeIndex(1, len(table) + 1, name="rank")
+    table.attrs = described | {"metric": metric, "candidates": candidates, "always": always, "target": target}
+    table.attrs |= {"units": samples.target.units, "simulated": is_simulated(ds)}
+    tested = _Rows(samples.rows[rows.get("test", [])].tolist())
+    table.attrs |= {"samples_offered": samples.offered, "test_rows": tested}
+    return table

@@ -1,0 +1,97 @@
+"""The variable that a model predicts, and the scale on which it is fitted."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from xocean_ml.learn.storage import stored
+from xocean_ml.quantities.table import Quantity
+from xocean_ml.quantities.units import is_concentration
+
+TRANSFORMS = ("auto", "none", "log", "asinh")
+
+
+@stored
+@dataclass(frozen=True)
+class Target:
+    name: str
+    quantity: str
+    units: str | None
+    transform: str = "none"
+    non_negative: bool = False
+    #: The means of exp(residual) and exp(-residual), which turn a median into a mean (Duan's smearing).
+    smearing: tuple[float, ...] = (1.0, 1.0)
+
+    def forward(self, values: np.ndarray) -> np.ndarray:
+        """Onto the fitted scale."""
+        return (
+            np.log(values)
+            if self.transform == "log"
+            else np.arcsinh(values)
+            if self.transform == "asinh"
+            else values
+        )
+
+    def _back(self, fitted: np.ndarray, up: float, down: float) -> np.ndarray:
+        if self.transform != "none":
+            grown = np.exp(np.clip(fitted, -300, 300))
+            fitted = up * grown if self.transform == "log" else (up * grown - down / grown) / 2
+        return np.maximum(fitted, 0.0) if self.non_negative else fitted
+
+    def quantile(self, fitted: np.ndarray) -> np.ndarray:
+        """Back from the fitted scale: the median, or an end of an interval."""
+        return self._back(fitted, 1.0, 1.0)
+
+    def mean(self, fitted: np.ndarray) -> np.ndarray:
+        """Back from the fitted scale, as the mean that makes totals unbiased."""
+        return self._back(fitted, *self.smearing)
+
+    def slope(self, values: np.ndarray) -> np.ndarray | float:
+        """How much a value changes for a unit step on the fitted scale."""
+        return (
+            values if self.transform == "log" else np.hypot(1, values) if self.transform == "asinh" else 1.0
+        )
+
+    def smeared(self, residuals: np.ndarray) -> "Target":
+        """The target with the smearing that these out-of-sample residuals imply."""
+        if self.transform == "none":
+            return self
+        # A few wild extrapolations in the folds must not set the factor for the whole map.
+        centred = residuals - np.median(residuals)
+        reach = 10 * np.quantile(np.abs(centred), 0.68)
+        centred = np.clip(centred, -reach, reach)
+        centred -= centred.mean()
+        return replace(self, smearing=(float(np.exp(centred).mean()), float(np.exp(-centred).mean())))
+
+
+def _skew(values: np.ndarray) -> float:
+    centred = values - values.mean()
+    return float((centred**3).mean() / max((centred**2).mean() ** 1.5, 1e-300))
+
+
+def _choose_transform(quantity: Quantity, values: np.ndarray) -> str:
+    if (values <= 0).any():
+        return "asinh" if quantity.lognormal else "none"
+    # The bulk decides, so that one contaminated bottle does not.
+    bulk = np.clip(values, *np.quantile(values, [0.005, 0.995]))
+    skewed = _skew(bulk) > max(1.0, 2 * abs(_skew(np.log(bulk))))
+    return "log" if quantity.lognormal or skewed else "none"
+
+
+def make_target(
+    name: str, quantity: Quantity, units: str | None, values: np.ndarray, transform: str | None
+) -> Target:
+    """Describe a target from its training values."""
+    transform = transform or "none"
+    if transform not in TRANSFORMS:
+        raise ValueError(f"transform must be one of {', '.join(map(repr, TRANSFORMS))}, not {transform!r}.")
+    if transform == "auto":
+        transform = _choose_transform(quantity, values)
+    if transform == "log" and (count := int((values <= 0).sum())):
+        raise ValueError(
+            f"{count} values of {name!r} are zero or negative and have no logarithm. Use transform='asinh'."
+        )
+    # A few negative values are blank corrections; many mean that the variable is an anomaly.
+    concentration = is_concentration(units) and quantity.name != "barium_star"
+    non_negative = quantity.plausible[0] == 0 or (concentration and bool((values < 0).mean() < 0.05))
+    return Target(name, quantity.name, units, transform, non_negative)
