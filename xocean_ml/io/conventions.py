@@ -51,7 +51,8 @@ def tidy_attrs(attrs: Mapping[Any, Any], quantity: Quantity | None) -> dict[str,
         tidy["units"] = units if " since " in units else normalise(units, quantity)
     if quantity is not None and fits(tidy, quantity):
         stated = str(tidy.pop("standard_name", ""))
-        trusted = stated and not any(word in stated for word in _UNRELIABLE)
+        # A sea floor called "depth" would pass for the vertical coordinate.
+        trusted = stated not in ("", "depth") and not any(word in stated for word in _UNRELIABLE)
         if name := stated if trusted else quantity.standard_name(tidy.get("units")):
             tidy["standard_name"] = name
     return tidy
