@@ -1,0 +1,253 @@
+"""`ds.tracer.plot`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import xarray as xr
+from matplotlib.axes import Axes as Panel
+from matplotlib.figure import Figure
+
+from xocean_ml.grid.axes import Axes
+from xocean_ml.plot import maps
+from xocean_ml.plot.selection import Selection
+
+
+class DatasetPlots:
+    """Figures of a grid or of samples. Each method returns a Matplotlib Figure.
+
+    `name` may be left out where the Dataset has one computed variable, or only one variable. `title` replaces
+    the title, and `ax` is the Axes to draw in. `month` is 1 to 12; by default steps are averaged by their
+    length. `depth` is in m, and takes the nearest level. `style` is any of `cmap`, `vmin`, `vmax` and `log`.
+    A selection without values, or with a dimension that the figure cannot show, raises ValueError.
+    """
+
+    def __init__(self, ds: xr.Dataset) -> None:
+        self._ds = ds
+
+    def _chosen(self, name: str | None) -> Selection:
+        return Selection.of(self._ds, name)
+
+    def map(
+        self,
+        name: str | None = None,
+        *,
+        month: int | None = None,
+        depth: float | None = None,
+        title: str | None = None,
+        ax: Panel | None = None,
+        **style: Any,
+    ) -> Figure:
+        """A map, by default of the time mean at the top level. Samples are drawn as by `samples`."""
+        if Axes.of(self._ds).layout == "points" and month is None and depth is None:
+            return self.samples(name, title=title, ax=ax, **style)
+        return maps.single(self._chosen(name).at_depth(depth).in_month(month), title, ax, style)
+
+    def monthly(
+        self, name: str | None = None, *, depth: float | None = None, title: str | None = None, **style: Any
+    ) -> Figure:
+        """A map for each calendar month in the Dataset, on one colour scale."""
+        return maps.monthly(self._chosen(name).at_depth(depth), title, style)
+
+    def levels(
+        self,
+        name: str | None = None,
+        depths: Sequence[float] = maps.DEPTHS,
+        *,
+        month: int | None = None,
+        title: str | None = None,
+        **style: Any,
+    ) -> Figure:
+        """A map for each depth, on one colour scale. Default depths below the grid are left out."""
+        return maps.levels(self._chosen(name).in_month(month), depths, title, style)
+
+    def polar(
+        self,
+        name: str | None = None,
+        hemisphere: str = "south",
+        *,
+        edge: float = 45,
+        month: int | None = None,
+        depth: float | None = None,
+        title: str | None = None,
+        ax: Panel | None = None,
+        **style: Any,
+    ) -> Figure:
+        """An equal-area map around the "south" or "north" pole, out to the latitude `edge`."""
+        return maps.polar(
+            self._chosen(name).at_depth(depth).in_month(month), hemisphere, edge, title, ax, style
+        )
+
+    def difference(
+        self,
+        other: xr.Dataset,
+        name: str | None = None,
+        *,
+        other_name: str | None = None,
+        month: int | None = None,
+        depth: float | None = None,
+        title: str | None = None,
+        ax: Panel | None = None,
+        **style: Any,
+    ) -> Figure:
+        """A map of this product minus `other`, which is regridded and converted as by `compare`."""
+        change = maps.difference(self._chosen(name), other, other_name, month, depth)
+        return maps.single(change, title, ax, style, "this product minus the other")
+
+    def perturbations(
+        self, *, month: int | None = None, depth: float | None = None, title: str | None = None, **style: Any
+    ) -> Figure:
+        """A map for each experiment in the result of `perturb`, with its change in the total flux."""
+        return maps.perturbations(self._ds, month, depth, title, style)
+
+    def samples(
+        self,
+        name: str | None = None,
+        grid: xr.Dataset | None = None,
+        *,
+        title: str | None = None,
+        ax: Panel | None = None,
+        **style: Any,
+    ) -> Figure:
+        """A map of samples, the shallowest at each place. Land comes from `grid`, else the sample grid."""
+        from xocean_ml.plot import points
+
+        return points.samples(self._chosen(name), grid, title, ax, style)
+
+    def section(
+        self,
+        name: str | None = None,
+        *,
+        lat: float | None = None,
+        lon: float | None = None,
+        along: xr.Dataset | None = None,
+        x: str | None = None,
+        month: int | None = None,
+        title: str | None = None,
+        ax: Panel | None = None,
+        **style: Any,
+    ) -> Figure:
+        """Values against depth, along a parallel, a meridian or a cruise.
+
+        Parameters
+        ----------
+        lat, lon
+            One of them, in degrees. Of a grid, the cells there; of samples, those within 2 degrees, or all.
+        along
+            Samples. The grid is drawn at their stations, under dots of their own values if they have any.
+        x
+            What a cruise is drawn against: "lat", "lon", or "distance" in the samples' order. By default
+            whichever of latitude and longitude it covers more of.
+        """
+        from xocean_ml.plot import sections
+
+        line = {axis: at for axis, at in (("lat", lat), ("lon", lon)) if at is not None}
+        return sections.section(self._chosen(name).in_month(month), line, along, x, title, ax, style)
+
+    def profile(
+        self,
+        name: str | None = None,
+        lat: float | None = None,
+        lon: float | None = None,
+        *,
+        month: int | None = None,
+        title: str | None = None,
+        ax: Panel | None = None,
+    ) -> Figure:
+        """Values and their interval against depth, in the nearest cell or at the nearest station."""
+        from xocean_ml.plot import sections
+
+        if lat is None or lon is None:
+            raise ValueError("A profile needs a place. Pass lat= and lon=, in degrees.")
+        return sections.profile(self._chosen(name).in_month(month), lat, lon, title, ax)
+
+    def zonal_mean(
+        self,
+        name: str | None = None,
+        *,
+        width: float | None = None,
+        month: int | None = None,
+        depth: float | None = None,
+        title: str | None = None,
+        ax: Panel | None = None,
+    ) -> Figure:
+        """The `mean` and its interval in bands of `width` degrees of latitude, by default over all depths."""
+        from xocean_ml.plot import curves
+
+        return curves.zonal_mean(
+            curves.at_any_depth(self._chosen(name), depth).in_month(month), width, title, ax
+        )
+
+    def seasonal_cycle(
+        self,
+        name: str | None = None,
+        *,
+        depth: float | None = None,
+        title: str | None = None,
+        ax: Panel | None = None,
+    ) -> Figure:
+        """The `mean` and its interval by month in each hemisphere, by default over all depths."""
+        from xocean_ml.plot import curves
+
+        return curves.seasonal_cycle(curves.at_any_depth(self._chosen(name), depth), title, ax)
+
+    def gyre_seasonality(
+        self, variables: Sequence[str] = ("dms", "chl"), *, title: str | None = None
+    ) -> Figure:
+        """The cycles of `experiments.gyre_seasonality`, of a product with phosphate or of that result."""
+        from xocean_ml.plot import curves
+
+        return curves.gyre_seasonality(
+            self._ds, [variables] if isinstance(variables, str) else variables, title
+        )
+
+    def histogram(
+        self,
+        name: str | None = None,
+        by: str | None = "basin",
+        *,
+        bins: int = 50,
+        log: bool | None = None,
+        title: str | None = None,
+        ax: Panel | None = None,
+    ) -> Figure:
+        """The share of the volume, area or samples in each bin, stacked by "basin" or "depth", or whole."""
+        from xocean_ml.plot import distributions
+
+        return distributions.histogram(self._chosen(name), by, bins, log, title, ax)
+
+    def observed_vs_modelled(
+        self,
+        samples: xr.Dataset,
+        name: str | None = None,
+        *,
+        bins: int = 40,
+        log: bool | None = None,
+        title: str | None = None,
+        ax: Panel | None = None,
+    ) -> Figure:
+        """Histograms of the samples, in this Dataset's units, and of this whole Dataset by area or volume."""
+        from xocean_ml.plot import distributions
+
+        return distributions.observed_vs_modelled(self._chosen(name), samples, bins, log, title, ax)
+
+    def principal_components(
+        self, variables: Sequence[str], *, title: str | None = None, ax: Panel | None = None
+    ) -> Figure:
+        """The first two components: up to 20,000 points, coloured by month, and an arrow for each variable."""
+        from xocean_ml.plot import relations
+
+        return relations.principal_components(self._ds, variables, title, ax)
+
+    def correlations(
+        self,
+        targets: str | Sequence[str],
+        variables: Sequence[str],
+        by: str | None = None,
+        *,
+        title: str | None = None,
+        ax: Panel | None = None,
+    ) -> Figure:
+        """A heat map of Spearman's correlations, pooled or with `by="month"` for each month."""
+        from xocean_ml.plot import relations
+
+        return relations.correlations(self._ds, targets, variables, by, title, ax)

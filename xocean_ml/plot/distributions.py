@@ -1,0 +1,149 @@
+"""Histograms, weighted by volume or area and by time."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes as Panel
+from matplotlib.figure import Figure
+
+from xocean_ml.grid.fields import is_flag
+from xocean_ml.grid.groups import groupings
+from xocean_ml.grid.measure import measure
+from xocean_ml.learn.regressors.base import check_count
+from xocean_ml.plot import labels
+from xocean_ml.plot.canvas import Canvas, colour
+from xocean_ml.plot.colours import LAND, drawn_as
+from xocean_ml.plot.selection import Selection, dataset_argument
+from xocean_ml.quantities.lookup import identify
+from xocean_ml.quantities.outputs import companions_of
+from xocean_ml.quantities.provenance import is_simulated
+
+
+class _Weighted:
+    """A variable's finite values, with the weights that `mean` gives them."""
+
+    def __init__(self, chosen: Selection) -> None:
+        ds, name = chosen.ds, chosen.name
+        if is_flag(chosen.variable):
+            raise ValueError(f"{name!r} is a flag, which has no histogram. Draw it with map().")
+        time, depth, plane = measure(
+            ds, name, None, False, identify(name, chosen.variable.attrs).open_sea_only
+        )
+        self.of = ("volume" if depth.sized else "area") if plane.sized else "samples"
+        coverage = companions_of(ds, name).get("coverage")
+        loaded = ds[[name, coverage] if coverage else [name]].compute().variables
+        self.sizes, self.known = dict(loaded[name].sizes), np.isfinite(loaded[name].values)
+        self.values = loaded[name].values[self.known].astype(float)
+        self.weights = (
+            np.nan_to_num(self.at_values(loaded[coverage])) if coverage else np.ones(self.values.size)
+        )
+        for dims, weights in (
+            (time.dims, time.weights),
+            (depth.dims, depth.weights),
+            (plane.dims, plane.area),
+        ):
+            self.weights = self.weights * self.at_values(
+                xr.Variable(dims, weights.reshape([ds.sizes[d] for d in dims]))
+            )
+        if not self.weights.sum() > 0:
+            raise ValueError(f"{name!r} has no values to draw. Check the selection that made it.")
+        self.weights *= 100 / self.weights.sum()
+
+    def at_values(self, variable: xr.Variable) -> np.ndarray:
+        return variable.set_dims(self.sizes).values[self.known]
+
+
+class _Bins:
+    """Equal bins on a linear or logarithmic axis. Far outliers join the end bins, and the label says so."""
+
+    def __init__(self, chosen: Selection, groups: list[np.ndarray], count: int, log: bool | None) -> None:
+        check_count("bins", count, 1000)
+        positive = [values[values > 0] for values in groups]
+        possible = all(values.size for values in positive)
+        if log and not possible:
+            raise ValueError(f"A logarithmic axis of {chosen.name!r} needs positive values. Pass log=False.")
+        self.log = possible and drawn_as(chosen.name, chosen.variable.attrs).lognormal if log is None else log
+        scaled = [np.log(values) for values in positive] if self.log else groups
+        ends = np.array([np.quantile(values, [0, 0.001, 0.999, 1]) for values in scaled])
+        reach = (ends[:, 2].max() - ends[:, 1].min()) / 10
+        low, high = max(ends.min(), ends[:, 1].min() - reach), min(ends.max(), ends[:, 2].max() + reach)
+        edges = np.linspace(*((low, high) if low < high else (low - 0.5, high + 0.5)), count + 1)
+        self.edges = np.exp(edges) if self.log else edges
+        clipped = low > ends.min() or high < ends.max() or (self.log and min(map(np.min, groups)) <= 0)
+        self.label = chosen.label + "; end bins include outliers" * bool(clipped)
+
+    def sums(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.bincount(np.searchsorted(self.edges[1:-1], values, "right"), weights, self.edges.size - 1)
+
+    def frame(self, ax: Panel, ylabel: str) -> None:
+        ax.set(xscale="log" if self.log else "linear", xlabel=self.label, ylabel=ylabel)
+        ax.set(xlim=self.edges[[0, -1]], ylim=(0, None))
+        if self.log:
+            labels.log_ticks(ax.xaxis, *self.edges[[0, -1]])
+
+
+def _shares(chosen: Selection, by: str | None) -> dict[str, xr.Variable]:
+    """Each cell's share in each group."""
+    if by not in ("basin", "depth", None):
+        raise ValueError(f"by must be 'basin', 'depth' or None, not {by!r}.")
+    if by is None:
+        return {"All": xr.Variable((), 1.0)}
+    (grouping,) = groupings(chosen.ds, by, None)
+    if not set(grouping.shares.dims[1:]) <= set(chosen.variable.dims):
+        raise ValueError(f"{chosen.name!r} does not vary with {by}. Pass by=None.")
+    names = (
+        [f"{span} m" for span in grouping.coords["depth_range"][1]] if by == "depth" else grouping.coords[by]
+    )
+    return {
+        str(name).replace("2000 to 11000", "Below 2000"): grouping.shares[n] for n, name in enumerate(names)
+    }
+
+
+def histogram(
+    chosen: Selection, by: str | None, count: int, log: bool | None, title: str | None, ax: Panel | None
+) -> Figure:
+    shares, cells = _shares(chosen, by), _Weighted(chosen)
+    bins = _Bins(chosen, [cells.values], count, log)
+    canvas = Canvas(ax, (7, 4.8))
+    base, key = np.zeros(count), {}
+    for number, (label, share) in enumerate([*shares.items(), ("Other", 1 - sum(shares.values()))]):
+        weights = cells.weights * cells.at_values(share)  # type: ignore[arg-type]
+        if weights.sum() > 1e-6:
+            top, shade = (
+                base + bins.sums(cells.values, weights),
+                colour(number) if number < len(shares) else LAND,
+            )
+            entry = f"{label} (mean {labels.number(np.average(cells.values, weights=weights))})"
+            key[entry] = canvas.ax.stairs(top, bins.edges, baseline=base, fill=True, color=shade, linewidth=0)
+            base = top
+    whole = np.average(cells.values, weights=cells.weights)
+    line = canvas.ax.axvline(whole, color="black", linestyle="--", linewidth=1)
+    canvas.legend((key if by else {}) | {f"Mean of all: {labels.number(whole)}": line}, below=True)
+    bins.frame(canvas.ax, f"Share of the {cells.of} (%)")
+    return canvas.finish(title, chosen.title(f"by {by}" if by else ""), chosen.simulated)
+
+
+def observed_vs_modelled(
+    chosen: Selection, samples: xr.Dataset, count: int, log: bool | None, title: str | None, ax: Panel | None
+) -> Figure:
+    samples = dataset_argument(samples, "samples")
+    observed = chosen.values_in(samples).values.ravel()
+    if not (observed := observed[np.isfinite(observed)]).size:
+        raise ValueError(
+            f"The samples have no values of {chosen.name!r}. Check the selection that made them."
+        )
+    cells = _Weighted(chosen)
+    bins = _Bins(chosen, [cells.values, observed], count, log)
+    groups = {
+        f"Observed, {observed.size:,} samples": (observed, np.full(observed.size, 100 / observed.size)),
+        f"Modelled, share of the {cells.of}": (cells.values, cells.weights),
+    }
+    canvas, key = Canvas(ax, (7, 4.4)), {}
+    for number, (label, (values, weights)) in enumerate(groups.items()):
+        entry = f"{label} (mean {labels.number(np.average(values, weights=weights))})"
+        sums = bins.sums(values, weights)
+        key[entry] = canvas.ax.stairs(sums, bins.edges, fill=True, color=colour(number), alpha=0.55)
+    canvas.legend(key, below=True)
+    bins.frame(canvas.ax, "Share (%)")
+    return canvas.finish(
+        title, chosen.title("observed and modelled"), chosen.simulated or is_simulated(samples)
+    )

@@ -1,0 +1,219 @@
+"""Maps of a grid: one, by month, by level, around a pole, and of changes."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes as Panel
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle
+
+from xocean_ml.grid.axes import cell_positions, grid_axes
+from xocean_ml.grid.cells import month_numbers
+from xocean_ml.grid.locate import depth_cells
+from xocean_ml.plot import labels
+from xocean_ml.plot.canvas import Canvas
+from xocean_ml.plot.colours import LAND, Colours, choose_colours
+from xocean_ml.plot.mesh import Mesh, hatch_key
+from xocean_ml.plot.selection import Selection, dataset_argument
+from xocean_ml.quantities.outputs import SOURCE
+
+DEPTHS = (0, 1000, 2000, 4000)
+Extent = tuple[float, float, float, float]
+
+
+def _stretch(extent: Extent) -> float:
+    """How much longer a degree of latitude is drawn than one of longitude: true to shape in a region."""
+    west, east, south, north = extent
+    return 1.0 if east - west > 180 else 1 / max(math.cos(math.radians((south + north) / 2)), 0.2)
+
+
+def _height(extent: Extent) -> float:
+    """A map's height over its width."""
+    west, east, south, north = extent
+    return (north - south) * _stretch(extent) / (east - west)
+
+
+def _extent(mesh: Mesh) -> Extent:
+    return mesh.x.min(), mesh.x.max(), mesh.y.min(), mesh.y.max()
+
+
+def frame(ax: Panel, extent: Extent, ticks: int = 6) -> None:
+    ax.set(xlim=extent[:2], ylim=extent[2:], aspect=_stretch(extent))
+    labels.degree_ticks(ax.xaxis, "lon", max(2, round(ticks / max(_height(extent), 1))))
+    labels.degree_ticks(ax.yaxis, "lat", max(2, round(ticks * min(3 * _height(extent), 1))))
+
+
+def map_canvas(ax: Panel | None, extent: Extent) -> Canvas:
+    """A canvas that fits one map, with room for the title, the colour bar and a legend."""
+    tall = min(max(6.2 * _height(extent), 2.4), 5.0)
+    wide = min(max(tall / _height(extent), 3.0), 6.2)
+    size = (wide + 2.2, tall + 1.3)
+    margins = {"left": 0.8 / size[0], "right": 1 - 1.4 / size[0], "bottom": 0.7 / size[1]}
+    return Canvas(ax, size, margins=margins | {"top": 1 - 0.6 / size[1]})
+
+
+def add_map_bar(canvas: Canvas, colours: Colours, drawn: Any) -> None:
+    """A colour bar beside a `map_canvas`."""
+    if not canvas.own:
+        return colours.add_bar(canvas, drawn)
+    box, inch = canvas.ax.get_position(original=True), 1 / canvas.figure.get_figwidth()
+    colours.add_bar(
+        canvas, drawn, cax=canvas.figure.add_axes((box.x1 + inch / 8, box.y0, inch / 6, box.height))
+    )
+
+
+def hatch_legend(canvas: Canvas, chosen: Selection) -> None:
+    """Explain the hatching, below the map or section."""
+    steps = chosen.ds.variables[chosen.clock].size if chosen.clock else 1
+    key = hatch_key(" for some or all of the period" if steps > 1 else "")
+    if canvas.own and len(canvas.panels) == 1 and canvas.figure.get_layout_engine() is None:
+        canvas.legend(
+            key, loc="lower center", bbox_to_anchor=(0.5, 0), bbox_transform=canvas.figure.transFigure
+        )
+    else:
+        canvas.legend(key, below=True, loc="lower left", frameon=not canvas.own)
+
+
+def single(
+    chosen: Selection, title: str | None, ax: Panel | None, style: dict[str, Any], note: str = ""
+) -> Figure:
+    mesh = Mesh.of(chosen.ds)
+    field = chosen.load(grid_axes(chosen.ds).horizontal, "applicable")
+    colours = choose_colours(chosen.name, chosen.variable, field["value"], **style)
+    canvas = map_canvas(ax, _extent(mesh))
+    drawn, hatched = mesh.paint(canvas.ax, field, colours)
+    frame(canvas.ax, _extent(mesh))
+    add_map_bar(canvas, colours, drawn)
+    if hatched:
+        hatch_legend(canvas, chosen)
+    return canvas.finish(title, chosen.title(note), chosen.simulated)
+
+
+def _several(
+    whole: Selection, parts: list[Selection], columns: int, title: str | None, style: dict[str, Any]
+) -> Figure:
+    """One map for each part, named by its last note, on a shared scale."""
+    mesh = Mesh.of(whole.ds)
+    fields = Selection.load_all(parts, grid_axes(whole.ds).horizontal, "applicable")
+    colours = choose_colours(whole.name, whole.variable, np.array([f["value"] for f in fields]), **style)
+    width = 11 / max(columns, 2) if len(parts) > 1 else 7
+    size = (width, (width - 0.4) * min(max(_height(_extent(mesh)), 0.25), 1.0) + 0.45 + (len(parts) == 1))
+    canvas = Canvas(None, size, len(parts), columns)
+    hatched = False
+    for number, (panel, part, field) in enumerate(zip(canvas.panels, parts, fields, strict=True)):
+        drawn, some = mesh.paint(panel, field, colours)
+        hatched |= some
+        frame(panel, _extent(mesh), 6 if columns < 3 else 4)
+        lowest = number + canvas.columns >= len(parts)
+        panel.tick_params(labelsize=8, labelleft=number % canvas.columns == 0, labelbottom=lowest)
+        panel.set_title(part.notes[-1], fontsize=10)
+    colours.add_bar(canvas, drawn)
+    if hatched:
+        hatch_legend(canvas, parts[0])
+    return canvas.finish(title, (whole if len(parts) > 1 else parts[0]).title(), whole.simulated)
+
+
+def monthly(chosen: Selection, title: str | None, style: dict[str, Any]) -> Figure:
+    if chosen.clock is None:
+        raise ValueError(f"{chosen.name!r} has no month or time axis. Draw it with map().")
+    months = np.unique(month_numbers(chosen.ds, chosen.clock))
+    parts = [chosen.in_month(int(month)) for month in months[np.isfinite(months)]]
+    return _several(chosen, parts, 3, title, style)
+
+
+def levels(chosen: Selection, depths: Sequence[float], title: str | None, style: dict[str, Any]) -> Figure:
+    if chosen.level_dim is None:
+        raise ValueError(f"{chosen.name!r} has no depth levels. Draw it with map().")
+    if depths is DEPTHS:
+        depths = [depth for depth in depths if depth <= depth_cells(chosen.ds)[1].max()]
+    parts = {part.notes: part for part in map(chosen.at_depth, np.atleast_1d(depths))}
+    if not parts:
+        raise ValueError("depths is empty. List the depths to draw, in m.")
+    return _several(chosen, list(parts.values()), 2, title, style)
+
+
+def perturbations(
+    ds: xr.Dataset, month: int | None, depth: float | None, title: str | None, style: dict
+) -> Figure:
+    names = [str(name) for name, variable in ds.data_vars.items() if variable.attrs.get(SOURCE) == "perturb"]
+    if not names or "experiment" not in ds[names[0]].dims:
+        raise ValueError("perturbations() draws the result of ds.tracer.perturb(model). Call that first.")
+    chosen = Selection(ds, names[0]).at_depth(depth).in_month(month)
+    notes = [str(label) for label in ds["experiment"].values]
+    if "flux_total_change" in ds and ds["flux_total_change"].dims == ("experiment",):
+        units = labels.typeset(ds["flux_total_change"].attrs.get("units")).replace("Tg", "Tg S")
+        totals = ds["flux_total_change"].values
+        notes = [
+            f"{note} (total flux {total:+.2f} {units})" for note, total in zip(notes, totals, strict=True)
+        ]
+    parts = [chosen.narrowed({"experiment": number}, note) for number, note in enumerate(notes)]
+    return _several(chosen, parts, 3 if len(parts) > 4 else 2, title, style)
+
+
+def difference(
+    chosen: Selection, other: xr.Dataset, other_name: str | None, month: int | None, depth: float | None
+) -> Selection:
+    """This product less the other, with this one's applicability."""
+    from xocean_ml.learn.statistics import compare
+
+    found = compare(chosen.ds, dataset_argument(other, "other"), chosen.name, other_name)
+    change = found["difference"].variable.copy(deep=False)
+    links = {key: value for key, value in chosen.variable.attrs.items() if key == "ancillary_variables"}
+    change.attrs = change.attrs | links
+    ds = chosen.ds.assign({chosen.name: change}).assign_attrs(found.attrs)
+    return Selection(ds, chosen.name).at_depth(depth).in_month(month)
+
+
+def polar(
+    chosen: Selection,
+    hemisphere: str,
+    edge: float,
+    title: str | None,
+    ax: Panel | None,
+    style: dict[str, Any],
+) -> Figure:
+    if hemisphere not in ("north", "south") or not abs(edge) < 90:
+        raise ValueError("hemisphere must be 'north' or 'south', and edge a latitude short of the pole.")
+    sign, edge = 1 if hemisphere == "north" else -1, abs(edge)
+
+    def project(lat: Any, lon: Any) -> tuple[Any, Any]:
+        """Lambert's azimuthal equal-area projection."""
+        radius = 2 * np.sin(np.radians(90 - sign * lat) / 2)
+        return radius * np.sin(np.radians(lon)), -sign * radius * np.cos(np.radians(lon))
+
+    flat = Mesh.of(chosen.ds)
+    lon, lat = (flat.x, flat.y) if flat.x.ndim == 2 else np.meshgrid(flat.x, flat.y)
+    mesh = Mesh(*project(lat, lon), flat.order)
+    field = chosen.load(grid_axes(chosen.ds).horizontal, "applicable")
+    poleward = sign * cell_positions(chosen.ds)[0]
+    colours = choose_colours(chosen.name, chosen.variable, field["value"][poleward >= edge], **style)
+    field["value"] = np.where(poleward >= edge - 10, field["value"], np.nan)
+    canvas = Canvas(ax, (6.4, 5.6))
+    panel, reach = canvas.ax, float(project(sign * edge, 90)[0])
+    disc = panel.add_patch(Circle((0, 0), reach, facecolor=LAND, zorder=0))
+    drawn, hatched = mesh.paint(panel, field, colours)
+    for artist in (drawn, *panel.patches[1:]):
+        artist.set_clip_path(disc)
+    lines: dict[str, Any] = {"color": "#444444", "linewidth": 0.4}
+    halo = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
+    for parallel in sign * np.arange(80, edge, -10 if edge >= 40 else -20):
+        panel.plot(*project(parallel, np.arange(361)), **lines)
+        panel.text(
+            *project(parallel, 45), labels.latitude(parallel), size=7, ha="center", va="center", bbox=halo
+        )
+    for meridian in range(0, 360, 60):
+        x, y = project(sign * edge, meridian)
+        panel.plot([0, x], [0, y], **lines)
+        panel.text(1.11 * x, 1.06 * y, labels.longitude(meridian), size=8, ha="center", va="center")
+    panel.add_patch(Circle((0, 0), reach, fill=False, linewidth=0.8, zorder=3))
+    panel.set(xlim=(-1.12 * reach, 1.12 * reach), ylim=(-1.12 * reach, 1.12 * reach), aspect=1)
+    panel.set_axis_off()
+    colours.add_bar(canvas, drawn, ax=panel, shrink=0.8)
+    if hatched:
+        hatch_legend(canvas, chosen)
+    return canvas.finish(
+        title, chosen.title(f"{hemisphere} of {labels.latitude(sign * edge)}"), chosen.simulated
+    )

@@ -1,0 +1,106 @@
+"""Maps of samples."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes as Panel
+from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+
+from xocean_ml.grid.axes import Axes, grid_axes, unwrapped
+from xocean_ml.grid.fields import field_names
+from xocean_ml.plot.canvas import Canvas
+from xocean_ml.plot.colours import LAND, Colours, choose_colours
+from xocean_ml.plot.maps import Extent, add_map_bar, frame, map_canvas
+from xocean_ml.plot.mesh import Mesh
+from xocean_ml.plot.selection import Field, Selection, columns, dataset_argument
+from xocean_ml.quantities.inputs import Inputs
+from xocean_ml.quantities.outputs import SOURCE
+from xocean_ml.sample import sample_grid
+
+
+def _land(grid: xr.Dataset) -> Path:
+    """The cells where no field has a value at the top level and the first step."""
+    axes = grid_axes(grid)
+    names = [name for name in field_names(grid) if set(axes.horizontal) <= set(grid.variables[name].dims)]
+    if not names:
+        raise ValueError("The grid has no variable to tell land from sea. Leave out grid=.")
+    tops = {}
+    # Predictors are cheaper to read than predictions are to make.
+    for name in [name for name in names if SOURCE not in grid.variables[name].attrs] or names:
+        top = Selection(grid, name).at_depth(None).variable
+        tops[name] = top.isel({dim: 0 for dim in top.dims if dim not in axes.horizontal}).isnull()
+    dry = xr.Dataset(tops).compute().to_dataarray("_field").all("_field")
+    return Mesh.of(grid).outline(dry.transpose(*axes.horizontal).values)
+
+
+@cache
+def _shipped_land() -> Path:
+    return _land(sample_grid())
+
+
+def _view(lat: np.ndarray, lon: np.ndarray) -> tuple[np.ndarray, Extent]:
+    """Longitudes without a break among them, and the region to show."""
+    lon = unwrapped((lon + 180) % 360 - 180)
+    if np.ptp(lon) > 200:
+        return (lon + 180) % 360 - 180, (-180, 180, -90, 90)
+    side = max(np.ptp(lon), np.ptp(lat), 5)
+    across, up = (max(side / 8, (side / 1.6 - np.ptp(values)) / 2) for values in (lon, lat))
+    return lon, (lon.min() - across, lon.max() + across, max(lat.min() - up, -90), min(lat.max() + up, 90))
+
+
+def dots(count: int) -> dict[str, Any]:
+    """Marker options that suit a number of points."""
+    size = float(np.clip(900 / np.sqrt(count), 3, 30))
+    return {
+        "s": size,
+        "edgecolors": "#333333",
+        "linewidths": 0.2 * (count < 3000),
+        "rasterized": count > 2000,
+    }
+
+
+def scatter_map(points: Field, colours: Colours, grid: xr.Dataset | None, ax: Panel | None) -> Canvas:
+    land = _shipped_land() if grid is None else _land(dataset_argument(grid, "grid"))
+    lon, extent = _view(points["lat"], points["lon"])
+    canvas = map_canvas(ax, extent)
+    turns = [Path(land.vertices + np.array([shift, 0]), land.codes) for shift in (-720, -360, 0, 360)]
+    canvas.ax.add_artist(
+        PathPatch(Path.make_compound_path(*turns), facecolor=LAND, linewidth=0, in_layout=False)
+    )
+    drawn = canvas.ax.scatter(
+        lon, points["lat"], c=points["value"], zorder=2, **dots(lon.size), **colours.options
+    )
+    frame(canvas.ax, extent)
+    add_map_bar(canvas, colours, drawn)
+    return canvas
+
+
+def placed(ds: xr.Dataset, values: xr.Variable, name: str, **more: xr.Variable) -> Field:
+    """The values that have a position, with "lat", "lon" and, where the Dataset has one, "depth"."""
+    inputs = Inputs(ds)
+    axes = ("lat", "lon", "depth") if inputs.has("depth") else ("lat", "lon")
+    points = columns(value=values, **{axis: inputs.get(axis) for axis in axes}, **more)
+    if not (kept := np.isfinite(points["value"] + points["lat"] + points["lon"])).any():
+        raise ValueError(f"No sample of {name!r} has a value and a position. Check the selection.")
+    return {key: column[kept] for key, column in points.items()}
+
+
+def samples(
+    chosen: Selection, grid: xr.Dataset | None, title: str | None, ax: Panel | None, style: dict[str, Any]
+) -> Figure:
+    if Axes.of(chosen.ds).layout in ("rectilinear", "curvilinear"):
+        raise ValueError("This Dataset is a grid, not samples. Draw it with map().")
+    points = placed(chosen.ds, chosen.variable, chosen.name)
+    note = f"{points['value'].size:,} sample{'s' * (points['value'].size > 1)}"
+    if "depth" in points:
+        table = pd.DataFrame(points)
+        hidden = (table["depth"] > table.groupby(["lat", "lon"])["depth"].transform("min")).to_numpy()
+        points = {key: column[~hidden] for key, column in points.items()}
+        note += ", shallowest at each place" * bool(hidden.any())
+    colours = choose_colours(chosen.name, chosen.variable, points["value"], **style)
+    return scatter_map(points, colours, grid, ax).finish(title, chosen.title(note), chosen.simulated)

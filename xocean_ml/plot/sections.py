@@ -1,0 +1,205 @@
+"""Sections and profiles, of a grid or of samples."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes as Panel
+from matplotlib.figure import Figure
+from scipy.spatial import KDTree
+
+from xocean_ml.grid.axes import Axes, axis_centres, cell_positions, chord_to_km, unit_vectors, unwrapped
+from xocean_ml.plot import labels
+from xocean_ml.plot.canvas import Canvas, colour
+from xocean_ml.plot.colours import choose_colours
+from xocean_ml.plot.curves import draw_curve
+from xocean_ml.plot.maps import hatch_legend
+from xocean_ml.plot.mesh import Mesh, axis_edges
+from xocean_ml.plot.points import dots, placed
+from xocean_ml.plot.selection import Field, Selection, dataset_argument
+from xocean_ml.quantities.outputs import companions_of
+from xocean_ml.quantities.provenance import is_simulated
+from xocean_ml.quantities.uncertainty import LEVEL
+
+_ALONG = "_along"
+_STATION_KM = 250
+_BAND_DEGREES = 2.0
+
+
+def _is_grid(ds: xr.Dataset) -> bool:
+    return Axes.of(ds).layout in ("rectilinear", "curvilinear")
+
+
+def _level_dim(chosen: Selection) -> str:
+    if chosen.level_dim is None:
+        raise ValueError(f"{chosen.name!r} has no depth levels. Draw it with map() or zonal_mean().")
+    return chosen.level_dim
+
+
+def _nearest_cells(ds: xr.Dataset, lat: Any, lon: Any) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """The index of the cell nearest to each position, and whether the position lies within the grid."""
+    if not (np.all(np.abs(lat) <= 90) and np.isfinite(lon).all()):
+        raise ValueError("lat must lie between -90 and 90, and lon must be a number.")
+    centres = unit_vectors(*cell_positions(ds))
+    distance, flat = KDTree(centres.reshape(-1, 3), balanced_tree=False).query(unit_vectors(lat, lon))
+    index = np.unravel_index(flat, centres.shape[:2])
+    steps = [np.gradient(centres, axis=axis)[index] for axis in (0, 1) if centres.shape[axis] > 1]
+    inside = distance <= 0.6 * np.sqrt(sum((step**2).sum(axis=-1) for step in steps)) + 1e-6
+    if not inside.any():
+        raise ValueError("That position lies outside the grid. Choose one within it.")
+    return dict(zip(Axes.of(ds).horizontal, index, strict=True)), inside
+
+
+def _track(points: Field, x: str | None) -> tuple[str, np.ndarray]:
+    """What to draw samples against, and each one's value of it. Distance follows the samples' order."""
+    if x not in (None, "lat", "lon", "distance"):
+        raise ValueError(f"x must be 'lat', 'lon' or 'distance', not {x!r}.")
+    lat, lon = points["lat"], unwrapped(points["lon"] % 360)
+    x = x or ("lat" if np.ptp(lat) > np.ptp(lon) * np.cos(np.radians(lat.mean())) else "lon")
+    if x != "distance":
+        return x, lat if x == "lat" else lon
+    station, places = pd.factorize(lat + 1j * lon)
+    legs = np.linalg.norm(np.diff(unit_vectors(places.real, places.imag), axis=0), axis=-1)
+    return x, np.r_[0, chord_to_km(legs).cumsum()][station]
+
+
+def _depth_points(ds: xr.Dataset, values: xr.Variable, name: str, **more: xr.Variable) -> Field:
+    points = placed(ds, values, name, **more)
+    if "depth" not in points:
+        raise ValueError(f"The samples of {name!r} have no depth or pressure. Draw them with samples().")
+    return points
+
+
+def _columns_at(chosen: Selection, lat: Any, lon: Any, position: np.ndarray) -> tuple[Mesh, Field]:
+    """The grid's columns nearest to places that lie at `position` along a section."""
+    position, first = np.unique(position, return_index=True)
+    if position.size < 2:
+        raise ValueError("A section needs two places or more. Draw one with profile().")
+    lat, lon = (values[first] for values in np.broadcast_arrays(lat, lon))
+    cells, inside = _nearest_cells(chosen.ds, lat, lon)
+    level, (depths, order) = _level_dim(chosen), axis_edges(chosen.ds, "depth")
+    line = chosen.narrowed({dim: xr.Variable(_ALONG, index) for dim, index in cells.items()})
+    field = line.load((level, _ALONG), "applicable")
+    field["value"][:, ~inside] = np.nan
+    middles = (position[1:] + position[:-1]) / 2
+    return Mesh(np.r_[position[0], middles, position[-1]], depths, order), field
+
+
+def _straight(chosen: Selection, fixed: str, at: float) -> tuple[Mesh, Field, float]:
+    """The section at one latitude or longitude, and the one that was really taken."""
+    ds, free = chosen.ds, "lon" if fixed == "lat" else "lat"
+    if Axes.of(ds).layout == "curvilinear":
+        outline = Mesh.of(ds)
+        span = outline.x if free == "lon" else outline.y
+        steps = np.linspace(span.min(), span.max(), 2 * max(span.shape))
+        place = {fixed: at, free: steps}
+        return *_columns_at(chosen, place["lat"], place["lon"], steps), at
+    dims, (edges, order) = (
+        dict(zip(("lat", "lon"), Axes.of(ds).horizontal, strict=True)),
+        axis_edges(ds, fixed),
+    )
+    turned = edges[0] + (at - edges[0]) % 360 if fixed == "lon" else at
+    if not edges[0] <= turned <= edges[-1]:
+        raise ValueError(f"{fixed}={at} lies outside the grid. Pass {edges[0]:g} to {edges[-1]:g}.")
+    index = order[np.searchsorted(edges[1:-1], turned, side="right")]
+    level, (x, across), (y, down) = _level_dim(chosen), axis_edges(ds, free), axis_edges(ds, "depth")
+    field = chosen.narrowed({dims[fixed]: index}).load((level, dims[free]), "applicable")
+    return Mesh(x, y, np.ix_(down, across)), field, axis_centres(ds, fixed)[index]
+
+
+def section(
+    chosen: Selection,
+    line: dict[str, float],
+    along: xr.Dataset | None,
+    x: str | None,
+    title: str | None,
+    ax: Panel | None,
+    style: dict[str, Any],
+) -> Figure:
+    gridded, simulated, note = _is_grid(chosen.ds), chosen.simulated, ""
+    if len(line) + (along is not None) not in ((1,) if gridded else (0, 1)) or (
+        along is not None and not gridded
+    ):
+        raise ValueError(
+            "A section of a grid takes one of lat=, lon= and along=; of samples, lat=, lon= or none."
+        )
+    fixed, at = next(iter(line.items()), ("", 0.0))
+    free, degrees = ("lon", labels.latitude) if fixed == "lat" else ("lat", labels.longitude)
+    mesh, field, points = None, {}, None
+    if along is not None:
+        along = dataset_argument(along, "along")
+        measured = {"measured": chosen.values_in(along)} if chosen.is_in(along) else {}
+        stations = placed(along, xr.Variable((), 0.0), chosen.name, **measured)
+        x, position = _track(stations, x)
+        mesh, field = _columns_at(chosen, stations["lat"], stations["lon"], position)
+        simulated, note = simulated or is_simulated(along), "along the cruise"
+        if measured and "depth" in stations:
+            known = np.isfinite(stations["measured"])
+            points = {"value": stations["measured"][known], "depth": stations["depth"][known]}
+            position, note = position[known], f"{note} (dots: samples)"
+    elif gridded:
+        mesh, field, taken = _straight(chosen, fixed, at)
+        x, note = free, f"along {degrees(taken)}"
+    else:
+        points = _depth_points(chosen.ds, chosen.variable, chosen.name)
+        if fixed:
+            if not (near := np.abs((points[fixed] - at + 180) % 360 - 180) <= _BAND_DEGREES).any():
+                raise ValueError(
+                    f"No sample lies within {_BAND_DEGREES:g} degrees of {fixed}={at}. Choose another."
+                )
+            points = {key: column[near] for key, column in points.items()}
+            x, note = x or free, f"within {_BAND_DEGREES:g}° of {degrees(at)}"
+        x, position = _track(points, x)
+    values = np.concatenate([part["value"].ravel() for part in (field, points) if part])
+    colours = choose_colours(chosen.name, chosen.variable, values, **style)
+    canvas = Canvas(ax, (8.4, 4.2))
+    panel = canvas.ax
+    if mesh is not None:
+        drawn, hatched = mesh.paint(panel, field, colours)
+        if hatched:
+            hatch_legend(canvas, chosen)
+    if points and points["value"].size:
+        options = dots(position.size) | colours.options
+        drawn = panel.scatter(position, points["depth"], c=points["value"], zorder=3, **options)  # type: ignore[assignment]
+    if x == "distance":
+        panel.set_xlabel("Distance along the cruise (km)")
+    else:
+        labels.degree_ticks(panel.xaxis, x, 8)
+    panel.set(ylabel="Depth (m)", ylim=(max(panel.get_ylim()), 0))
+    colours.add_bar(canvas, drawn, ax=panel, pad=0.02)
+    return canvas.finish(title, chosen.title(note), simulated)
+
+
+def profile(chosen: Selection, lat: float, lon: float, title: str | None, ax: Panel | None) -> Figure:
+    ds, suffixes = chosen.ds, ("lower", "upper", "applicable")
+    companions = {
+        s: ds.variables[name] for s, name in companions_of(ds, chosen.name).items() if s in suffixes
+    }
+    if _is_grid(ds):
+        level, cell = _level_dim(chosen), _nearest_cells(ds, lat, lon)[0]
+        field = chosen.narrowed(cell).load((level,), *suffixes) | {"depth": axis_centres(ds, "depth")}
+        lat, lon = (float(values[tuple(cell.values())]) for values in cell_positions(ds))
+    else:
+        points = _depth_points(ds, chosen.variable, chosen.name, **companions)
+        apart = np.linalg.norm(unit_vectors(points["lat"], points["lon"]) - unit_vectors(lat, lon), axis=-1)  # type: ignore[arg-type]
+        if not chord_to_km(apart.min()) <= _STATION_KM:
+            raise ValueError(
+                f"No station lies within {_STATION_KM} km of that position. See samples() for a map."
+            )
+        field = {key: column[apart == apart.min()] for key, column in points.items()}
+        lat, lon = field["lat"][0], field["lon"][0]
+    place = f"{labels.latitude(lat)} {labels.longitude(lon)}"
+    if not np.isfinite(field["value"]).any():
+        raise ValueError(
+            f"{chosen.name!r} has no values at {place}, which may be land. Choose a place at sea."
+        )
+    field = {key: column[np.argsort(field["depth"])] for key, column in field.items()}
+    canvas = Canvas(ax, (4.6, 5.6))
+    level_of = companions["lower"].attrs.get(LEVEL) if "lower" in companions else None
+    averaged = chosen.clock is not None and ds.variables[chosen.clock].size > 1
+    key = draw_curve(canvas.ax, field["depth"], field, colour(0), level_of, upright=True)
+    canvas.legend({label.replace("interval", "interval, mean over time") if averaged else label: handle
+                   for label, handle in key.items()}, below=True, ncols=1)  # fmt: skip
+    canvas.ax.set(xlabel=chosen.label, ylabel="Depth (m)", ylim=(max(canvas.ax.get_ylim()), 0))
+    return canvas.finish(title, chosen.title(place), chosen.simulated)
