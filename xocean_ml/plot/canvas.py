@@ -80,7 +80,7 @@ class Canvas:
         for text, label in zip(legend.get_texts(), entries, strict=True):
             text.set_text(label)
 
-    def finish(self, title: str | None, default: str, simulated: bool) -> Figure:
+    def finish(self, title: str | None, default: str, simulated: bool, mark_height: float = 0.03) -> Figure:
         """Add the title and the mark, and keep every text that we added away from mathtext."""
         if title is None:
             share = 1 if self.own else self.ax.get_position().width
@@ -93,8 +93,8 @@ class Canvas:
         for panel in self.panels if simulated else ():
             box = {"facecolor": "white", "edgecolor": "#B00020", "alpha": 0.9, "pad": 2}
             style: dict[str, Any] = {"color": "#B00020", "size": "small", "weight": "bold", "bbox": box}
-            panel.text(0.98, 0.03, "Simulated", transform=panel.transAxes, ha="right", va="bottom", zorder=9,
-                       **style)  # fmt: skip
+            style |= {"ha": "right", "va": "bottom", "zorder": 9}
+            panel.text(0.98, mark_height, "Simulated", transform=panel.transAxes, **style)
         for text in _dollar_texts(self.figure) - self._callers_texts:
             if not text.get_text().startswith(r"$\mathdefault"):  # Matplotlib's own tick labels.
                 text.set_parse_math(False)

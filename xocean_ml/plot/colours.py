@@ -69,9 +69,12 @@ class Colours:
             edges = self.norm.boundaries  # type: ignore[attr-defined]
             bar.set_ticks((edges[1:] + edges[:-1]) / 2, labels=list(self.flags.values()), size="small")
             bar.minorticks_off()
+            if bar.orientation == "vertical" and len(self.flags) <= 3:
+                for text in bar.ax.get_yticklabels():
+                    text.set(rotation=90, va="center", size=8)
         elif isinstance(self.norm, LogNorm):
             axis = bar.ax.yaxis if bar.orientation == "vertical" else bar.ax.xaxis
-            labels.log_ticks(axis, bar.vmin, bar.vmax)
+            labels.log_ticks(axis, *drawn.get_clim())
 
 
 def _discrete(flags: dict[float, str], cmap: Any) -> Colours:

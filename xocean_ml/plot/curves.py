@@ -84,7 +84,7 @@ def zonal_mean(chosen: Selection, width: float | None, title: str | None, ax: Pa
     key = _draw_means(canvas.ax, means.isel(lat=slice(held[0], held[-1] + 1)), chosen.name, "lat", colour(0))
     canvas.legend(key, below=True)
     canvas.ax.set(xlabel="Latitude", ylabel=chosen.label)
-    labels.degree_ticks(canvas.ax.xaxis, "lat")
+    labels.degree_ticks(canvas.ax.xaxis, "lat", 8)
     return canvas.finish(title, chosen.title(f"in {width:g}° bands of latitude"), chosen.simulated)
 
 
@@ -96,12 +96,12 @@ def _month_ticks(ax: Panel) -> None:
 def seasonal_cycle(chosen: Selection, title: str | None, ax: Panel | None) -> Figure:
     means = _means(chosen, ["month", "hemisphere"], ("month", "hemisphere")).reindex(month=_YEAR)
     canvas = Canvas(ax)
-    lines, key = {}, {}
+    lines, key = {}, dict[str, Any]()
     for number, (side, label) in enumerate(HEMISPHERES.items()):
         if np.isfinite((half := means.sel(hemisphere=side))[chosen.name]).any():
             key = _draw_means(canvas.ax, half, chosen.name, "month", colour(number)) | key
             lines[label] = Line2D([], [], color=colour(number), marker="o", markersize=3.5)
-    canvas.legend(lines | key, below=True, ncols=2)
+    canvas.legend(lines | key, below=True, ncols=2 if len(lines | key) > 3 else 3)
     canvas.ax.set_ylabel(chosen.label)
     _month_ticks(canvas.ax)
     return canvas.finish(title, chosen.title("monthly means"), chosen.simulated)

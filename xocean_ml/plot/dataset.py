@@ -233,7 +233,7 @@ class DatasetPlots:
     def principal_components(
         self, variables: Sequence[str], *, title: str | None = None, ax: Panel | None = None
     ) -> Figure:
-        """The first two components: up to 20,000 points, coloured by month, and an arrow for each variable."""
+        """The first two components: up to 20,000 points, coloured by month, and the loadings."""
         from xocean_ml.plot import relations
 
         return relations.principal_components(self._ds, variables, title, ax)

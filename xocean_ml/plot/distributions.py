@@ -5,6 +5,7 @@ import xarray as xr
 from matplotlib.axes import Axes as Panel
 from matplotlib.figure import Figure
 
+from xocean_ml.grid.basins import BASINS
 from xocean_ml.grid.fields import is_flag
 from xocean_ml.grid.groups import groupings
 from xocean_ml.grid.measure import measure
@@ -16,6 +17,8 @@ from xocean_ml.plot.selection import Selection, dataset_argument
 from xocean_ml.quantities.lookup import identify
 from xocean_ml.quantities.outputs import companions_of
 from xocean_ml.quantities.provenance import is_simulated
+
+_ABOVE_BARS = 0.92
 
 
 class _Weighted:
@@ -90,12 +93,13 @@ def _shares(chosen: Selection, by: str | None) -> dict[str, xr.Variable]:
     (grouping,) = groupings(chosen.ds, by, None)
     if not set(grouping.shares.dims[1:]) <= set(chosen.variable.dims):
         raise ValueError(f"{chosen.name!r} does not vary with {by}. Pass by=None.")
-    names = (
-        [f"{span} m" for span in grouping.coords["depth_range"][1]] if by == "depth" else grouping.coords[by]
-    )
-    return {
-        str(name).replace("2000 to 11000", "Below 2000"): grouping.shares[n] for n, name in enumerate(names)
-    }
+    if by == "depth":
+        *spans, deepest = grouping.coords["depth_range"][1]
+        names = [*(f"{span} m" for span in spans), f"Below {deepest.split()[0]} m"]
+        return {name: grouping.shares[number] for number, name in enumerate(names)}
+    shares = {str(name): grouping.shares[number] for number, name in enumerate(grouping.coords[by])}
+    # In our order, so that a basin has one colour in all figures.
+    return {name: shares[name] for name in BASINS if name in shares} | shares
 
 
 def histogram(
@@ -119,7 +123,7 @@ def histogram(
     line = canvas.ax.axvline(whole, color="black", linestyle="--", linewidth=1)
     canvas.legend((key if by else {}) | {f"Mean of all: {labels.number(whole)}": line}, below=True)
     bins.frame(canvas.ax, f"Share of the {cells.of} (%)")
-    return canvas.finish(title, chosen.title(f"by {by}" if by else ""), chosen.simulated)
+    return canvas.finish(title, chosen.title(f"by {by}" if by else ""), chosen.simulated, _ABOVE_BARS)
 
 
 def observed_vs_modelled(
@@ -145,5 +149,5 @@ def observed_vs_modelled(
     canvas.legend(key, below=True)
     bins.frame(canvas.ax, "Share (%)")
     return canvas.finish(
-        title, chosen.title("observed and modelled"), chosen.simulated or is_simulated(samples)
+        title, chosen.title("observed and modelled"), chosen.simulated or is_simulated(samples), _ABOVE_BARS
     )

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, MultipleLocator, NullFormatter
 
 from xocean_ml.quantities.lookup import identify
+from xocean_ml.quantities.table import QUANTITIES
 from xocean_ml.quantities.units import CELSIUS, normalise
 
 MONTHS = ("January", "February", "March", "April", "May", "June", "July", "August", "September", "October",
@@ -38,7 +39,8 @@ def long_name(name: str, attrs: Mapping[Any, Any] | None = None) -> str:
 def heading(name: str, attrs: Mapping[Any, Any] | None = None) -> str:
     """The long name as the start of a sentence. Names and symbols such as pH keep their case."""
     text = long_name(name, attrs)
-    return text[0].upper() + text[1:] if text != name and re.match(r"[a-z]{2,}\b", text) else text
+    worded = text != name or name in QUANTITIES
+    return text[0].upper() + text[1:] if worded and re.match(r"[a-z]{2,}\b", text) else text
 
 
 def axis_label(name: str, attrs: Mapping[Any, Any]) -> str:
@@ -61,8 +63,10 @@ def longitude(value: float, _: Any = None) -> str:
 
 
 def degree_ticks(axis: Axis, which: str, most: int = 6) -> None:
-    """Tick an axis as "lat" or "lon"."""
-    axis.set_major_locator(MaxNLocator(most, steps=[1, 1.5, 2, 3, 6, 10]))
+    """Tick an axis, whose limits are set, as "lat" or "lon"."""
+    low, high = axis.get_view_interval()
+    step = next((step for step in (10, 15, 20, 30, 45, 60, 90) if step * most >= 0.99 * (high - low)), 180)
+    axis.set_major_locator(MultipleLocator(step) if step > 10 else MaxNLocator(most, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(latitude if which == "lat" else longitude))
 
 

@@ -19,6 +19,7 @@ from xocean_ml.plot.colours import LAND, Colours, choose_colours
 from xocean_ml.plot.mesh import Mesh, hatch_key
 from xocean_ml.plot.selection import Selection, dataset_argument
 from xocean_ml.quantities.outputs import SOURCE
+from xocean_ml.quantities.table import describe
 
 DEPTHS = (0, 1000, 2000, 4000)
 Extent = tuple[float, float, float, float]
@@ -96,11 +97,13 @@ def _several(
     whole: Selection, parts: list[Selection], columns: int, title: str | None, style: dict[str, Any]
 ) -> Figure:
     """One map for each part, named by its last note, on a shared scale."""
+    if len(parts) == 1:
+        return single(parts[0], title, None, style)
     mesh = Mesh.of(whole.ds)
     fields = Selection.load_all(parts, grid_axes(whole.ds).horizontal, "applicable")
     colours = choose_colours(whole.name, whole.variable, np.array([f["value"] for f in fields]), **style)
-    width = 11 / max(columns, 2) if len(parts) > 1 else 7
-    size = (width, (width - 0.4) * min(max(_height(_extent(mesh)), 0.25), 1.0) + 0.45 + (len(parts) == 1))
+    width = 11 / min(columns, len(parts))
+    size = (width, (width - 0.4) * min(max(_height(_extent(mesh)), 0.25), 1.0) + 0.45)
     canvas = Canvas(None, size, len(parts), columns)
     hatched = False
     for number, (panel, part, field) in enumerate(zip(canvas.panels, parts, fields, strict=True)):
@@ -113,7 +116,7 @@ def _several(
     colours.add_bar(canvas, drawn)
     if hatched:
         hatch_legend(canvas, parts[0])
-    return canvas.finish(title, (whole if len(parts) > 1 else parts[0]).title(), whole.simulated)
+    return canvas.finish(title, whole.title(), whole.simulated)
 
 
 def monthly(chosen: Selection, title: str | None, style: dict[str, Any]) -> Figure:
@@ -135,6 +138,12 @@ def levels(chosen: Selection, depths: Sequence[float], title: str | None, style:
     return _several(chosen, list(parts.values()), 2, title, style)
 
 
+def _experiment(label: str) -> str:
+    """A label such as "sst +2", with the unit of its step."""
+    units = "" if label.endswith("%") else labels.typeset(describe(label.rpartition(" ")[0]).units)
+    return f"{label} {units}".strip()
+
+
 def perturbations(
     ds: xr.Dataset, month: int | None, depth: float | None, title: str | None, style: dict
 ) -> Figure:
@@ -142,13 +151,11 @@ def perturbations(
     if not names or "experiment" not in ds[names[0]].dims:
         raise ValueError("perturbations() draws the result of ds.tracer.perturb(model). Call that first.")
     chosen = Selection(ds, names[0]).at_depth(depth).in_month(month)
-    notes = [str(label) for label in ds["experiment"].values]
+    notes = [_experiment(str(label)) for label in ds["experiment"].values]
     if "flux_total_change" in ds and ds["flux_total_change"].dims == ("experiment",):
         units = labels.typeset(ds["flux_total_change"].attrs.get("units")).replace("Tg", "Tg S")
         totals = ds["flux_total_change"].values
-        notes = [
-            f"{note} (total flux {total:+.2f} {units})" for note, total in zip(notes, totals, strict=True)
-        ]
+        notes = [f"{note} (flux {total:+.2f} {units})" for note, total in zip(notes, totals, strict=True)]
     parts = [chosen.narrowed({"experiment": number}, note) for number, note in enumerate(notes)]
     return _several(chosen, parts, 3 if len(parts) > 4 else 2, title, style)
 

@@ -13,13 +13,18 @@ from matplotlib.path import Path
 from xocean_ml.grid.axes import axis_centres, cell_bounds, cell_positions, grid_axes, unwrapped
 from xocean_ml.grid.curvilinear import _corners
 from xocean_ml.plot.colours import LAND, Colours
+from xocean_ml.plot.selection import Field
 
-_HATCH: dict[str, Any] = {"hatch": "////", "facecolor": "none", "edgecolor": "#222222", "linewidth": 0}
+#: Light lines cross dark ones, so that the hatching shows on any colour.
+_HATCHES: tuple[dict[str, Any], ...] = (
+    {"hatch": "\\" * 3, "edgecolor": "#ffffffb0", "fill": False},
+    {"hatch": "///", "edgecolor": "#222222", "fill": False},
+)
 
 
-def hatch_key(when: str = "") -> dict[str, Patch]:
+def hatch_key(when: str = "") -> dict[str, Any]:
     """The legend's entry for hatching."""
-    return {f"Model not applicable{when}": Patch(**_HATCH | {"linewidth": 0.5})}
+    return {f"Model not applicable{when}": (Patch(color=LAND), *(Patch(lw=0, **hatch) for hatch in _HATCHES))}
 
 
 def axis_edges(ds: xr.Dataset, axis: str) -> tuple[np.ndarray, np.ndarray]:
@@ -78,9 +83,10 @@ class Mesh:
             shapes = np.array([[west, east, east, west], [south, south, north, north]]).T
         return Path.make_compound_path_from_polys(shapes)
 
-    def paint(self, ax: Axes, field: dict[str, np.ndarray], colours: Colours) -> tuple[QuadMesh, bool]:
+    def paint(self, ax: Axes, field: Field, colours: Colours) -> tuple[QuadMesh, bool]:
         """Draw the values over land-coloured ground. Also returns whether any cell was hatched."""
-        values, options = field["value"][self.order], colours.options | {"rasterized": True}
+        values = field["value"][self.order]
+        options: dict[str, Any] = {**colours.options, "rasterized": True}
         ax.set_facecolor(LAND)
         whole = values if self.torn is None else np.where(self.torn, np.nan, values)
         drawn = ax.pcolormesh(self.x, self.y, whole, **options)
@@ -91,5 +97,7 @@ class Mesh:
         outside = (field.get("applicable", 1) == 0) & np.isfinite(field["value"])
         if hatched := bool(outside.any()):
             # Unlike add_patch, add_artist does not walk the path in Python.
-            ax.add_artist(PathPatch(self.outline(outside), **_HATCH, in_layout=False))
+            outline = self.outline(outside)
+            for hatch in _HATCHES:
+                ax.add_artist(PathPatch(outline, linewidth=0, in_layout=False, **hatch))
         return drawn, hatched

@@ -52,11 +52,7 @@ class ModelPlots:
         return self._model.simulated or (ds is not None and is_simulated(ds))
 
     def _source(self, samples: xr.Dataset | None) -> str:
-        return (
-            "given samples"
-            if samples is not None
-            else f"held-out samples (split: {self._model.skill.index[0]})"
-        )
+        return "given samples" if samples is not None else f"held-out samples ({self._model.skill.index[0]})"
 
     def predicted_vs_observed(
         self, samples: xr.Dataset | None = None, *, title: str | None = None, ax: Panel | None = None
@@ -69,7 +65,7 @@ class ModelPlots:
         model, target = self._model, self._model.target
         if samples is None:
             observed, predicted = model.held_out[["observed", "predicted"]].to_numpy().T
-            found = model.skill.iloc[0]
+            found: Any = model.skill.iloc[0]
         else:
             observed, x = _observed_and_features(model, samples)
             fitted = in_blocks(model.regressor.predict, x)
@@ -100,7 +96,8 @@ class ModelPlots:
             canvas.figure.colorbar(density, ax=panel, label="Samples", shrink=0.7)
         else:
             panel.scatter(
-                *pairs,
+                pairs[0],
+                pairs[1],
                 s=9,
                 color=colour(0),
                 alpha=min(0.8, 18 / pairs.shape[1] ** 0.5),
@@ -138,7 +135,7 @@ class ModelPlots:
         samples, and small dots are the folds, since members are not kept from validation.
         """
         own = self._model.method if self._model.method not in (others or {}) else "this model"
-        models, tables = {own: self._model, **(others or {})}, {}
+        models, tables = {own: self._model, **(others or {})}, dict[str, pd.DataFrame]()
         forward = self._model.target.forward
         for label, model in models.items():
             if not isinstance(model, Model):
@@ -146,7 +143,9 @@ class ModelPlots:
             if samples is None:
                 held = model.held_out
                 folds = [rows for _, rows in held.groupby("fold") if rows["observed"].nunique() > 1]
-                pairs = [(rows["observed"], rows["predicted"]) for rows in [held, *folds * (len(folds) > 1)]]
+                pairs: list[tuple[Any, Any]] = [
+                    (rows["observed"], rows["predicted"]) for rows in [held, *folds * (len(folds) > 1)]
+                ]
             else:
                 observed, x = _observed_and_features(model, samples)
                 fitted = [in_blocks(model.regressor.predict, x)]
@@ -161,9 +160,11 @@ class ModelPlots:
                 )
         canvas = taylor_canvas(pd.concat(tables), ax, "folds" if samples is None else "members")
         transform = self._model.target.transform
-        subject = self._name if transform == "none" else f"the {transform} of {self._name}"
+        subject = labels.heading(self._model.target.name, self._attrs) + f" ({transform})" * (
+            transform != "none"
+        )
         simulated = self._simulated(samples) or any(model.simulated for model in models.values())
-        return canvas.finish(title, f"Skill for {subject} on {self._source(samples)}", simulated)
+        return canvas.finish(title, f"{subject}, {self._source(samples)}", simulated)
 
     def importance(self, *, title: str | None = None, ax: Panel | None = None) -> Figure:
         """The rise in held-out RMSE when each predictor is shuffled, largest at the top."""
@@ -265,7 +266,7 @@ class ModelPlots:
         errors = (held["predicted"] - held["observed"]).groupby([held["lat"], held["lon"]]).mean()
         if errors.empty:
             raise ValueError("The samples had no latitude and longitude. Use predicted_vs_observed().")
-        points = {key: column.to_numpy() for key, column in errors.rename("value").reset_index().items()}
+        points = {str(key): column.to_numpy() for key, column in errors.rename("value").reset_index().items()}
         attrs = {
             "long_name": "predicted minus observed",
             "units": self._model.target.units,

@@ -48,8 +48,11 @@ def _view(lat: np.ndarray, lon: np.ndarray) -> tuple[np.ndarray, Extent]:
     lon = unwrapped((lon + 180) % 360 - 180)
     if np.ptp(lon) > 200:
         return (lon + 180) % 360 - 180, (-180, 180, -90, 90)
-    side = max(np.ptp(lon), np.ptp(lat), 5)
-    across, up = (max(side / 8, (side / 1.6 - np.ptp(values)) / 2) for values in (lon, lat))
+    shrink = max(np.cos(np.radians((lat.min() + lat.max()) / 2)), 0.2)
+    spans = np.ptp(lon) * shrink, np.ptp(lat)
+    side = max(*spans, 5)
+    across, up = (max(side / 8, (side / 1.3 - span) / 2) for span in spans)
+    across = min(across / shrink, 80)
     return lon, (lon.min() - across, lon.max() + across, max(lat.min() - up, -90), min(lat.max() + up, 90))
 
 
@@ -59,7 +62,7 @@ def dots(count: int) -> dict[str, Any]:
     return {
         "s": size,
         "edgecolors": "#333333",
-        "linewidths": 0.2 * (count < 3000),
+        "linewidths": 0.2 * (count < 1000),
         "rasterized": count > 2000,
     }
 

@@ -30,9 +30,12 @@ def principal_components(
         cycle = ListedColormap(cmocean.cm.phase(np.arange(12) / 12))
         names = {float(number): month[:3] for number, month in enumerate(labels.MONTHS, 1)}
         colours = Colours(cycle, BoundaryNorm(np.arange(0.5, 13), 12), "", flags=names)
-        colours.add_bar(canvas, panel.scatter(*scores.T, c=shown["month"].values, **colours.options, **dots))
+        colours.add_bar(
+            canvas,
+            panel.scatter(scores[:, 0], scores[:, 1], c=shown["month"].values, **colours.options, **dots),
+        )
     else:
-        panel.scatter(*scores.T, color=colour(5), **dots)
+        panel.scatter(scores[:, 0], scores[:, 1], color=colour(5), **dots)
     reach = 1.15 * np.quantile(np.abs(scores), 0.995)
     loadings = found["loadings"].values.T
     stretch = 0.7 * reach / np.abs(loadings).max()

@@ -126,7 +126,7 @@ def section(
         )
     fixed, at = next(iter(line.items()), ("", 0.0))
     free, degrees = ("lon", labels.latitude) if fixed == "lat" else ("lat", labels.longitude)
-    mesh, field, points = None, {}, None
+    mesh, field, points = None, Field(), None
     if along is not None:
         along = dataset_argument(along, "along")
         measured = {"measured": chosen.values_in(along)} if chosen.is_in(along) else {}

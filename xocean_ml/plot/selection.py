@@ -1,6 +1,7 @@
 """Choosing the variable, level and period to draw, and computing no more than that."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import xarray as xr
@@ -41,7 +42,7 @@ def choose_variable(ds: xr.Dataset, name: str | None) -> str:
 
 @dataclass(frozen=True)
 class Selection:
-    """A variable in a Dataset that is narrowed step by step, with words for each step. Nothing is computed."""
+    """A variable in a Dataset that is narrowed step by step, lazily, with words for each step."""
 
     ds: xr.Dataset
     name: str
@@ -50,6 +51,10 @@ class Selection:
     @classmethod
     def of(cls, ds: xr.Dataset, name: str | None) -> "Selection":
         return cls(ds, choose_variable(ds, name))
+
+    @cached_property
+    def axes(self) -> Axes:
+        return Axes.of(self.ds)
 
     @property
     def variable(self) -> xr.Variable:
@@ -72,24 +77,23 @@ class Selection:
 
     def _own(self, *coordinates: str | None) -> list[str]:
         """Those of the coordinates that are scalar or an axis of the variable, axes first."""
-        free = set(self.variable.dims) - set(Axes.of(self.ds).horizontal)
+        free = set(self.variable.dims) - set(self.axes.horizontal)
         own = [c for c in coordinates if c and self.ds.variables[c].ndim < 2]
         own = [c for c in own if set(self.ds.variables[c].dims) <= free]
         return sorted(own, key=lambda c: -self.ds.variables[c].ndim)
 
     @property
     def clock(self) -> str | None:
-        axes = Axes.of(self.ds)
-        return next(iter(self._own(axes.month, axes.time)), None)
+        return next(iter(self._own(self.axes.month, self.axes.time)), None)
 
     @property
     def level_dim(self) -> str | None:
-        own = self._own(Axes.of(self.ds).depth)
+        own = self._own(self.axes.depth)
         return next(map(str, self.ds.variables[own[0]].dims), None) if own else None
 
     def at_depth(self, depth: float | None) -> "Selection":
         """The level nearest to `depth`, or the top one."""
-        if not self._own(Axes.of(self.ds).depth):
+        if not self._own(self.axes.depth):
             if depth:
                 raise ValueError(f"{self.name!r} has no depth levels. Leave out depth=.")
             return self
@@ -120,7 +124,8 @@ class Selection:
         if is_dates(steps):
             first, last = (str(date)[:10] for date in (steps.min(), steps.max()))
             within = f"{labels.MONTHS[int(month) - 1]} " if month else ""
-            return first if steps.size == 1 else f"{within}{summary}, {first} to {last}"
+            dates = first if first == last else f"{first} to {last}"
+            return dates if steps.size == 1 else f"{within}{summary}, {dates}"
         names = [labels.MONTHS[int(number) - 1] for number in np.atleast_1d(month_numbers(self.ds, clock))]
         if len(names) in (1, 12):
             return names[0] if len(names) == 1 else f"annual {summary}"
@@ -135,7 +140,7 @@ class Selection:
             return ~(variable == 0).any(dims)
         days = durations(self.ds, self.name, clock)
         weights = xr.Variable(dims, np.ones(variable.sizes[dims[0]]) if days is None else days)
-        known = np.isfinite(variable)
+        known = abs(variable) < np.inf
 
         def summed(values: xr.Variable) -> xr.Variable:
             return xr.dot(values, weights, dim=dims)

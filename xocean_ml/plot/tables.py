@@ -48,7 +48,7 @@ def search_results(table: pd.DataFrame, *, metric: str | None = None, title: str
     units = {"mape": "percent", "r": None, "r2": None}.get(score, table.attrs.get("units"))
     label = f"{score.upper()} on the fitted scale" if transformed else labels.with_units(score.upper(), units)
     kinds = table.groupby(level=0, sort=False) if table.index.nlevels > 1 else [("", table)]
-    canvas, key = Canvas(None, (5.2, 3.9), len(parts), 2), {}
+    canvas, key = Canvas(None, (5.2, 3.9), len(parts), 2), dict[str, Any]()
     for panel, part in zip(canvas.panels, parts, strict=True):
         for number, (kind, rows) in enumerate(kinds):
             prefix = f"{kind}: " if kind else ""
@@ -78,7 +78,7 @@ def search_results(table: pd.DataFrame, *, metric: str | None = None, title: str
 
 
 def _taylor_frame(ax: Panel, reach: float, negative: bool) -> Any:
-    """Arcs of equal spread, rays of equal correlation and dashed arcs of equal error, one of which is returned."""
+    """Draw lines of equal spread, correlation and error. Returns one of the last, for the legend."""
     angle = np.linspace(0, np.pi if negative else np.pi / 2, 200)
     faint: dict[str, Any] = {"color": "#bbbbbb", "linewidth": 0.5, "zorder": 0}
     ax.plot(reach * np.cos(angle), reach * np.sin(angle), color="black", linewidth=0.8)
@@ -92,7 +92,7 @@ def _taylor_frame(ax: Panel, reach: float, negative: bool) -> Any:
     for error in np.arange(1, 5) * (0.25 if reach < 2 else round(reach) / 4):
         x, y = 1 + error * np.cos(turn), error * np.sin(turn)
         inside = (np.hypot(x, y) <= reach) & (negative | (x >= 0))
-        (arc,) = ax.plot(np.where(inside, x, np.nan), y, **faint | {"color": "#6a9a6a", "linestyle": "--"})
+        (arc,) = ax.plot(np.where(inside, x, np.nan), y, "--", color="#6a9a6a", linewidth=0.7, zorder=0)
         if inside[270]:
             ax.text(x[270], y[270], f"{error:g}", size=7, color="#3f6f3f", ha="right", va="bottom")
     ax.set(xlim=(-1.15 * reach * negative, 1.15 * reach), ylim=(0, 1.12 * reach), aspect=1)
@@ -128,8 +128,8 @@ def taylor_canvas(table: pd.DataFrame, ax: Panel | None, parts: str = "members")
     x, y, nested = ratio * r, ratio * np.sqrt(1 - r**2), table.index.nlevels > 1
     names = table.index.get_level_values(0)
     whole = np.asarray(table.index.get_level_values(-1) == "all") if nested else np.ones(len(table), bool)
-    negative = bool((r < 0).any())
-    canvas = Canvas(ax, (8, 5.4) if negative else (6, 6.4))
+    negative, legend = bool((r < 0).any()), 0.15 * names.nunique()
+    canvas = Canvas(ax, (8, 5.3 + legend) if negative else (5.8, 6.3 + legend))
     arc = _taylor_frame(canvas.ax, max(1.25, np.ceil(4.2 * np.nanmax(ratio, initial=1)) / 4), negative)
     key = {"Observed": canvas.ax.plot(1, 0, "k*", markersize=12, clip_on=False, zorder=5)[0]}
     for number, name in enumerate(names.unique()):
@@ -158,11 +158,13 @@ def resolution_sensitivity(table: pd.DataFrame, *, title: str | None = None) -> 
         From `experiments.resolution_sensitivity`. Any other table raises ValueError.
     """
     _require(table, ["resolution", "method", "mean"], "experiments.resolution_sensitivity")
-    skill = [column for column in table if column.startswith("r2_") and column != "r2_linear baseline"]
-    panels = {
+    skill = [
+        column for column in table.columns if column.startswith("r2_") and column != "r2_linear baseline"
+    ]
+    panels: dict[str, list[str]] = {
         "Held-out R² on the fitted scale": skill,
         labels.with_units("Mean of the map", table.attrs.get("units")): ["mean"],
-        "Total flux (Tg S)": [column for column in table if column == "flux_total"],
+        "Total flux (Tg S)": ["flux_total"] if "flux_total" in table else [],
     }
     panels = {label: columns for label, columns in panels.items() if columns}
     canvas, key = Canvas(None, (4, 3.2), len(panels), 3), {}

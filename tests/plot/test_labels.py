@@ -1,0 +1,28 @@
+import pytest
+
+from xocean_ml.plot import labels
+
+
+@pytest.mark.parametrize(
+    ("units", "shown"),
+    [
+        ("umol m-2 d-1", "µmol m⁻² d⁻¹"),
+        ("nM", "nmol L⁻¹"),
+        ("m2/s2", "m² s⁻²"),
+        ("degC", "°C"),
+        ("1", ""),
+        (None, ""),
+        ("units of $_x", "units of $_x"),
+    ],
+)
+def test_units_are_typeset(units, shown):
+    assert labels.typeset(units) == shown
+
+
+def test_positions_have_a_compass_point():
+    assert [labels.longitude(lon) for lon in (190, -180, 360, 20.5)] == ["170°W", "180°", "0°", "20.5°E"]
+    assert [labels.latitude(lat) for lat in (-30, 0, 45)] == ["30°S", "0°", "45°N"]
+
+
+def test_a_users_name_keeps_its_case():
+    assert [labels.heading(name) for name in ("pH", "mine", "nitrate")] == ["pH", "mine", "Nitrate"]

@@ -1,0 +1,72 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import r2_score
+
+
+def test_held_out_predictions_and_scores(model, words):
+    figure, held = model.plot.predicted_vs_observed(), model.held_out
+    ax = figure.axes[0]
+    np.testing.assert_allclose(ax.collections[0].get_offsets(), held[["observed", "predicted"]])
+    assert ax.texts[0].get_text().startswith(f"R² = {r2_score(held.observed, held.predicted):.3g}")
+    assert ax.get_xlim() == ax.get_ylim() and "held-out" in ax.get_title() and "Simulated" in words(figure)
+
+
+def test_given_samples_are_not_called_held_out(model, ships):
+    ax = model.plot.predicted_vs_observed(ships).axes[0]
+    expected = ships.tracer.predict(model, name="fitted").fitted
+    np.testing.assert_allclose(ax.collections[0].get_offsets()[:, 1], expected, rtol=1e-5)
+    assert "held-out" not in ax.get_title()
+
+
+def test_many_samples_become_a_density(model, surface):
+    ds = surface.isel(month=[0, 1, 2])
+    assert model.plot.predicted_vs_observed(ds).axes[0].collections[0].get_array().sum() == ds.sst.count()
+
+
+def test_taylor(model, ships, words):
+    held = model.held_out
+    x, y = model.plot.taylor().axes[0].lines[-2].get_xydata()[0]
+    assert np.hypot(x, y) == pytest.approx(held.predicted.std() / held.observed.std())
+    assert np.hypot(x - 1, y) == pytest.approx((held.predicted - held.observed).std() / held.observed.std())
+    figure = model.plot.taylor(ships, {"_$twin^$": model})
+    assert len(figure.axes[0].lines[-1].get_xdata()) == 4
+    assert {"forest", "_$twin^$: members", "Simulated"} <= set(words(figure))
+
+
+def test_importance(model):
+    ax = model.plot.importance().axes[0]
+    shown = {
+        label.get_text(): bar.get_width() for label, bar in zip(ax.get_yticklabels(), ax.patches, strict=True)
+    }
+    assert shown == model.importance.to_dict() and ax.yaxis_inverted()
+
+
+def test_partial_dependence(model, ships):
+    axes = model.plot.partial_dependence(ships).axes
+    for ax, name in zip(axes, model.predictors, strict=True):
+        curve = model.partial_dependence(ships, name)
+        np.testing.assert_allclose(ax.lines[0].get_ydata(), curve)
+        assert ax.get_ylim()[0] <= curve.min() and curve.max() <= ax.get_ylim()[1]
+
+
+def test_coverage(model):
+    ax = model.plot.coverage().axes[0]
+    shares = np.array([[bar.get_height() for bar in bars] for bars in ax.containers])
+    np.testing.assert_allclose(shares.sum(axis=0), 100)
+    assert f"{100 * model.skill.coverage.iloc[0]:.1f} %" in ax.get_title()
+
+
+def test_residuals(model):
+    dots, held = model.plot.residual_map().axes[0].collections[0], model.held_out
+    np.testing.assert_allclose(np.sort(dots.get_array()), np.sort(held.predicted - held.observed))
+    assert dots.norm(0) == 0.5
+
+
+@pytest.mark.parametrize(
+    "method", ["predicted_vs_observed", "taylor", "importance", "coverage", "residual_map"]
+)
+def test_an_unvalidated_model_is_explained(model, method):
+    with pytest.raises(ValueError, match="validation='blocks'"):
+        getattr(replace(model, validation=None).plot, method)()
