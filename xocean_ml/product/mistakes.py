@@ -1,0 +1,49 @@
+"""Mistakes in a recipe, each reported under the key to mend."""
+
+import difflib
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class RecipeError(ValueError):
+    """A mistake whose message starts with the recipe's key."""
+
+
+def suggestion(word: object, choices: Iterable[object]) -> str:
+    """The closest choice, if one is close, and then all of them."""
+    names = list(map(str, choices))
+    close = difflib.get_close_matches(str(word), names, 1)
+    return (f"Did you mean {close[0]!r}? " if close else "") + f"Choose from: {', '.join(names) or 'none'}."
+
+
+def choose(key: str, word: object, choices: Iterable[object], kind: str) -> None:
+    """Refuse a word that is not among the choices."""
+    if word not in (choices := list(choices)):
+        raise RecipeError(f"{key}: {word!r} is not {kind}. {suggestion(word, choices)}")
+
+
+def check_keywords(
+    key: str, function: Callable[..., Any], given: Iterable[str], *ours: str, more: Iterable[str] = ()
+) -> None:
+    """Refuse keywords that `function` lacks. Its first argument, and `ours`, are not the recipe's to set.
+
+    `more` are those that its `**` parameter takes, if it has one.
+    """
+    _, *parameters = inspect.signature(function).parameters.values()
+    known = [p.name for p in parameters if p.kind is not p.VAR_KEYWORD and p.name not in ours]
+    known += more if any(p.kind is p.VAR_KEYWORD for p in parameters) else ()
+    for keyword in given:
+        choose(f"{key}.{keyword}", keyword, known, f"an option of {function.__name__}")
+
+
+@contextmanager
+def under(key: str) -> Iterator[None]:
+    """Put the recipe's key before the library's complaint about a call made from it."""
+    try:
+        yield
+    except RecipeError:
+        raise
+    except (ValueError, TypeError) as error:
+        raise RecipeError(f"{key}: {error}") from error
