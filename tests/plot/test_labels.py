@@ -26,3 +26,9 @@ def test_positions_have_a_compass_point():
 
 def test_a_users_name_keeps_its_case():
     assert [labels.heading(name) for name in ("pH", "mine", "nitrate")] == ["pH", "mine", "Nitrate"]
+
+
+def test_a_producers_sentence_gives_way_to_the_tables_name():
+    attrs = {"long_name": "Objectively analyzed mean fields for sea_water_salinity at standard depth levels."}
+    assert labels.heading("salinity", attrs) == "Practical salinity"
+    assert labels.heading("mine", attrs) == attrs["long_name"]

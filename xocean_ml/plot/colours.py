@@ -1,5 +1,6 @@
 """Colour scales, chosen from the table of quantities."""
 
+import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,7 @@ from xocean_ml.quantities.table import Quantity
 LAND = "#c8c8c8"
 DIFFERENCE = Quantity("difference", "difference", colormap="balance")
 _CENTRES = {"balance": 0.0, "topo": 0.0, "curl": 1.0}
+_LONGEST_LABEL = 45
 _ROBUST = (0.02, 0.98)
 _MOST_FOR_LIMITS = 200_000
 
@@ -65,6 +67,8 @@ class Colours:
         bar = canvas.figure.colorbar(
             drawn, label=self.label, extend=self.extend, **(place or {"ax": canvas.ax})
         )
+        if bar.orientation == "vertical" and len(self.label) > _LONGEST_LABEL:
+            bar.set_label(textwrap.fill(self.label, _LONGEST_LABEL - 8, break_long_words=False))
         if self.flags:
             edges = self.norm.boundaries  # type: ignore[attr-defined]
             bar.set_ticks((edges[1:] + edges[:-1]) / 2, labels=list(self.flags.values()), size="small")

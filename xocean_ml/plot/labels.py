@@ -8,12 +8,14 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, MultipleLocator, NullFormatter
 
 from xocean_ml.quantities.lookup import identify
+from xocean_ml.quantities.outputs import SOURCE
 from xocean_ml.quantities.table import QUANTITIES
 from xocean_ml.quantities.units import CELSIUS, normalise
 
 MONTHS = ("January", "February", "March", "April", "May", "June", "July", "August", "September", "October",
           "November", "December")  # fmt: skip
 _SYMBOLS = {CELSIUS: "°C", "percent": "%", "1": "", "1e-3": "‰", "degrees_north": "°N", "degrees_east": "°E"}
+_LONGEST_NAME = 60
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -31,9 +33,11 @@ def with_units(text: str, units: str | None) -> str:
 
 
 def long_name(name: str, attrs: Mapping[Any, Any] | None = None) -> str:
-    """A variable's own long name, else the table's, else its name."""
+    """A variable's long name, unless it is a whole sentence; else the table's, else its name."""
     attrs = dict(attrs or {})
-    return str(attrs.get("long_name") or identify(name, attrs).long_name)
+    own, quantity = str(attrs.get("long_name", "")), identify(name, attrs)
+    wordy = len(own) > _LONGEST_NAME and SOURCE not in attrs and quantity.name in QUANTITIES
+    return quantity.long_name if wordy or not own else own
 
 
 def heading(name: str, attrs: Mapping[Any, Any] | None = None) -> str:

@@ -103,7 +103,10 @@ def _several(
     fields = Selection.load_all(parts, grid_axes(whole.ds).horizontal, "applicable")
     colours = choose_colours(whole.name, whole.variable, np.array([f["value"] for f in fields]), **style)
     width = 11 / min(columns, len(parts))
-    size = (width, (width - 0.4) * min(max(_height(_extent(mesh)), 0.25), 1.0) + 0.45)
+    size = (
+        width,
+        (width - 0.4) * min(max(_height(_extent(mesh)), 0.25), 1.0) + 0.45 + 0.5 * (len(parts) <= columns),
+    )
     canvas = Canvas(None, size, len(parts), columns)
     hatched = False
     for number, (panel, part, field) in enumerate(zip(canvas.panels, parts, fields, strict=True)):
