@@ -13,7 +13,7 @@ import pytest
 import xarray as xr
 from hypothesis import settings
 
-import xocean_ml  # noqa: F401
+import xocean_ml
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -44,3 +44,50 @@ def never_computes():
         raise AssertionError("lazy data was computed")
 
     return lambda: dask.config.set(scheduler=refuse)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keep searches and downloads out of the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XOCEAN_ML_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def truth(surface):
+    """A coarse surface grid with a known DMS field."""
+    coarse = surface.isel(lat=slice(0, None, 3), lon=slice(0, None, 3))
+    return coarse.assign(kd490=((), 0.06, {"units": "m-1"})).tracer.predict(xocean_ml.published("vs07"))
+
+
+@pytest.fixture(scope="session")
+def grid(truth):
+    return truth.drop_vars("dms")
+
+
+@pytest.fixture(scope="session")
+def cruises(truth, grid):
+    """Simulated samples of `truth`, with the grid's predictors."""
+    samples = truth.tracer.simulate_cruises("dms", samples=600, cruises=40, noise=0.3, seed=1)
+    return samples.tracer.collocate(grid, method="nearest")
+
+
+@pytest.fixture(scope="session")
+def dms_model(cruises):
+    return cruises.tracer.fit("dms", ["sst", "log(mld)", "par"], "gp")
+
+
+@pytest.fixture(scope="session")
+def interior(data):
+    return xr.load_dataset(data / "grids/interior_annual_2deg.nc")
+
+
+@pytest.fixture(scope="session")
+def surface_1deg(data):
+    return xr.load_dataset(data / "grids/surface_monthly_1deg.nc")
+
+
+@pytest.fixture(scope="session")
+def wang(data):
+    return xocean_ml.published("wang2020", data / "published/wang2020_network.h5")

@@ -12,3 +12,4 @@ from .learn.skill import scores as scores
 from .product.build import build as build
 from .version import __version__ as __version__
 from .sample import sample_grid as sample_grid
+from . import plot as plot

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from xocean_ml.compute.blocks import frozen
 from xocean_ml.compute.jit import inlined, kernel
 from xocean_ml.compute.vector import exp, log
 from xocean_ml.quantities.enclosed_seas import in_enclosed_sea
@@ -107,14 +108,12 @@ def _coefficients(choice: "str | BariteCoefficients | Mapping[str, Any]") -> Bar
     )
 
 
-def outside_enclosed_seas(inputs: Inputs, values: xr.Variable) -> xr.Variable:
-    """The values, missing in the Black and Caspian seas."""
+def enclosed_sea_mask(inputs: Inputs) -> xr.Variable | None:
+    """NaN in the Black and Caspian seas and 0 elsewhere, to be added to a value; None if no place is in them."""
     if not (inputs.has("lat") and inputs.has("lon")):
-        return values
+        return None
     enclosed = xr.apply_ufunc(in_enclosed_sea, inputs.get("lat"), inputs.get("lon"), dask="parallelized")
-    if enclosed.chunks is None and not enclosed.any():
-        return values
-    return values + xr.where(enclosed, np.float32("nan"), np.float32(0))
+    return xr.where(enclosed, np.nan, 0.0) if enclosed.chunks is not None or enclosed.values.any() else None
 
 
 def barite_saturation(
@@ -153,11 +152,15 @@ def barite_saturation(
             "surface: ds.assign_coords(depth=((), 0.0, {'units': 'm'}))."
         )
     others = [inputs.get("temperature"), inputs.get("salinity"), inputs.get("pressure")]
-    # Masking the pressure is cheapest, as it seldom spans every dimension.
-    others[2] = outside_enclosed_seas(inputs, others[2].astype(np.float64, copy=False))
-    sets = (chosen.numbers, other.numbers)
+    if (mask := enclosed_sea_mask(inputs)) is not None:
+        others.append(mask)
+
+    def formula(t: np.ndarray, s: np.ndarray, dbar: np.ndarray, *rest: np.ndarray) -> Any:
+        masked = dbar if len(rest) == 1 else frozen(dbar + rest[0])
+        return _saturation(t, s, masked, rest[-1], chosen.numbers, other.numbers)
+
     result, companions, (alternative,) = through_linear_formula(
-        inputs, describe("barium"), others, lambda *columns: _saturation(*columns, *sets), further=1
+        inputs, describe("barium"), others, formula, 1
     )
     long_name = f"barite saturation state with the {other.name} coefficients"
     alternative.attrs = {"long_name": long_name, "coefficients": other.name}

@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 _this_thread = threading.local()
 _blas_lock = threading.Lock()
 _blas_users = 0
-_blas_limit: Any = None
+_blas_counts: list[int] = []
 
 
 def is_serial() -> bool:
@@ -42,20 +42,30 @@ def serial() -> Iterator[None]:
 
 
 @cache
-def _blas_controller() -> Any:
+def _blas_libraries() -> list[Any]:
     import scipy.linalg  # noqa: F401  Numba calls SciPy's BLAS, which must be loaded to be found.
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _set_blas_threads(counts: list[int]) -> None:
+    for library, count in zip(_blas_libraries(), counts, strict=True):
+        # threadpoolctl lets one thread own OpenBLAS and ignores the others; here our lock does that job.
+        release = getattr(library, "clear_controlling_thread", lambda force: None)
+        release(force=True)
+        library.set_num_threads(count)
+        release(force=True)
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Hold BLAS to one thread. The setting is process-wide, so the last caller to leave restores it."""
-    global _blas_users, _blas_limit
+    """Hold BLAS to one thread. The setting may be process-wide, so the last caller to leave restores it."""
+    global _blas_users, _blas_counts
     with _blas_lock:
         if _blas_users == 0:
-            _blas_limit = _blas_controller().limit(limits=1)
+            _blas_counts = [library.num_threads for library in _blas_libraries()]
+        _set_blas_threads([1] * len(_blas_counts))
         _blas_users += 1
     try:
         yield
@@ -63,7 +73,7 @@ def one_blas_thread() -> Iterator[None]:
         with _blas_lock:
             _blas_users -= 1
             if _blas_users == 0:
-                _blas_limit.restore_original_limits()
+                _set_blas_threads(_blas_counts)
 
 
 def iterate_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

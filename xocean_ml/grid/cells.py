@@ -1,6 +1,7 @@
 """The sizes of cells: area, thickness and duration."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import xarray as xr
@@ -43,7 +44,7 @@ def curvilinear_areas(ds: xr.Dataset, name: str, axes: Axes) -> np.ndarray:
     if all(corner in ds.variables for corner in corners):
         points = unit_vectors(*(ds.variables[c].transpose(*axes.horizontal, ...).values for c in corners))
         first, *others = np.moveaxis(points, -2, 0)
-        angle = sum(_triangle(first, b, c) for b, c in zip(others, others[1:], strict=False))
+        angle = sum(_triangle(first, b, c) for b, c in pairwise(others))
         return EARTH_RADIUS**2 * np.abs(np.nan_to_num(angle))
     points = unit_vectors(*(variable.transpose(*axes.horizontal).values for variable in position))
     spans = np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1))

@@ -18,7 +18,7 @@ from xocean_ml.quantities.lookup import plain
 from xocean_ml.quantities.outputs import Output, companions_of, quantity_attrs
 from xocean_ml.quantities.periods import AVERAGING_PERIOD, averaging_days, period_text
 from xocean_ml.quantities.provenance import inputs_of, with_history, with_inputs
-from xocean_ml.quantities.table import describe
+from xocean_ml.quantities.table import QUANTITIES, describe
 
 HEIGHT = "height_above_site"
 #: Companions that describe a cell, and mean nothing at a point.
@@ -209,6 +209,9 @@ def collocate(
         depth = _site_depth(ds)
         ds = ds.assign_coords(depth=(depth.dims, depth.data, quantity_attrs(describe("depth"))))
 
+    if variables is None:  # A constant, such as one attenuation for the whole ocean, holds at every sample.
+        constants = [name for name in field_names(grid, anywhere=True) if grid[name].ndim == 0 and name not in ds]
+        ds = ds.assign({name: grid.variables[name] for name in constants if meaning_of(grid, name) in QUANTITIES})
     meanings = {name: meaning_of(grid, name) for name in names}
     heights = []
     for name in sorted(names, key=lambda name: meanings[name] not in WATER):

@@ -16,7 +16,7 @@ def _corners_between(centres: np.ndarray) -> np.ndarray:
     return padded[:-1, :-1] + padded[1:, :-1] + padded[:-1, 1:] + padded[1:, 1:]
 
 
-def _corners(grid: xr.Dataset, lat: np.ndarray, lon: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def cell_corners(grid: xr.Dataset, lat: np.ndarray, lon: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The corners of curvilinear cells, as stated in any order, else halfway between the centres."""
     axes = Axes.of(grid)
     corners = _corners_between(unit_vectors(lat, lon))
@@ -43,7 +43,7 @@ def _describe(grid: xr.Dataset, corners: bool) -> tuple[dict[str, np.ndarray], n
     if Axes.of(grid).layout == "curvilinear":
         described = {"lat": lat, "lon": lon}
         if corners:
-            described["lat_b"], described["lon_b"] = _corners(grid, lat, lon)
+            described["lat_b"], described["lon_b"] = cell_corners(grid, lat, lon)
         return described, index.ravel()
     described, orders = {}, []
     for axis, centres in (("lat", lat[:, 0]), ("lon", lon[0])):

@@ -30,7 +30,8 @@ def partial_dependence(
     columns = columns[:, np.isfinite(columns).all(axis=0)]
     if not columns.size:
         raise ValueError("No cell has every predictor. Pass the samples or the grid that the model suits.")
-    steps = np.linspace(*np.quantile(columns[column], [0.01, 0.99]), points)
+    low, high = np.quantile(columns[column], [0.01, 0.99])
+    steps = np.linspace(low, high, points)
     columns = columns[:, np.random.default_rng(0).permutation(columns.shape[1])[:_MOST_CELLS]]
     varied = np.tile(columns, points)
     varied[column] = np.repeat(steps, columns.shape[1])

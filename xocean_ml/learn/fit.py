@@ -91,7 +91,7 @@ def _smeared_without_validation(model: Model, job: Job) -> Target:
         encoder, regressor = method.fit(samples.take(np.flatnonzero(~aside)))
         samples = samples.take(np.flatnonzero(aside))
     fitted = in_blocks(regressor.predict, encoder(samples.columns))
-    return samples.target.smeared((samples.target.forward(samples.values) - fitted)[np.isfinite(fitted)])
+    return samples.target.smeared(samples.values, fitted)
 
 
 def fit(

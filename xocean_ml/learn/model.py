@@ -11,7 +11,7 @@ import xarray as xr
 from xocean_ml.learn import storage, summary
 from xocean_ml.learn.features import Encoder
 from xocean_ml.learn.intervals import Calibration
-from xocean_ml.learn.regressors import blend, forest, formulas, gp, linear, networks  # noqa: F401  Stored parts.
+from xocean_ml.learn.regressors import blend, forest, formulas, gp, linear, networks, oblique  # noqa: F401  Stored parts.
 from xocean_ml.learn.regressors.base import Regressor, in_blocks
 from xocean_ml.learn.samples import read_samples
 from xocean_ml.learn.skill import HELD_OUT_COLUMNS, Validation, scores_on_both_scales

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 from xocean_ml.grid.axes import Axes, chord_to_km, unit_vectors
 from xocean_ml.grid.cells import extent
+from xocean_ml.learn.intervals import signs_of_doubt
 from xocean_ml.learn.model import Model
 from xocean_ml.learn.predict import Prediction
 from xocean_ml.learn.regressors.base import check_count
@@ -62,9 +63,8 @@ def suggest_samples(
     lat, lon = (
         table[axis].to_numpy() if axis in table else np.full(cells.size, np.nan) for axis in ("lat", "lon")
     )
-    mean, std, applicable = Prediction(model, ("std", "applicable")).evaluate(
-        x, *calibration.domain.remoteness(lat, lon)
-    )
+    (remoteness,) = calibration.domain.remoteness(lat, lon)
+    mean, std, applicable = Prediction(model, ("std", "applicable")).evaluate(x, remoteness)
     table = table.filter(["lat", "lon", "depth", "month"]).assign(
         **{model.target.name: mean}, std=std, applicable=applicable
     )
@@ -73,11 +73,14 @@ def suggest_samples(
     apart = cdist(points, points)
     km = chord_to_km(cdist(places, places)) / calibration.structure["horizontal_km"]
     likeness = (np.exp(-apart / (np.median(apart) / 2 + 1e-12)) + np.exp(-km)) / 2
-    # A sample carries the scatter that no number of them can remove: no more than the best-known cells' error.
-    noise = 0.5 * np.quantile(std / model.target.slope(mean), 0.05) ** 2 * model.target.slope(mean) ** 2
+    # The error that would remain right beside a sample is scatter, which no number of them can remove.
+    nothing = np.zeros(cells.size)
+    beside = calibration.scale(signs_of_doubt(nothing, calibration.domain.compare(x)[2], nothing, nothing))
+    noise = (calibration.scale.rms * beside * model.target.slope(mean)) ** 2
     reducible = np.sqrt(np.maximum(std**2 - noise, 0))
     covariance = likeness * reducible[:, None] * reducible
-    whole, rows, removed = repeats @ covariance.diagonal() + 1e-300, [], []
+    whole, removed = repeats @ covariance.diagonal() + 1e-300, []
+    rows: list[int] = []
     for _ in range(min(count, cells.size)):
         variance = covariance.diagonal() + noise + 1e-300
         gains = np.einsum("i,ij,ij->j", repeats, covariance, covariance) / variance

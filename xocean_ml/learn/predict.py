@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import ndtri
 
-from xocean_ml.chemistry.barite import outside_enclosed_seas
+from xocean_ml.chemistry.barite import enclosed_sea_mask
 from xocean_ml.compute.blocks import pointwise, pointwise_stack
 from xocean_ml.learn.domain import FARTHEST_KM
 from xocean_ml.learn.intervals import signs_of_doubt
@@ -95,11 +95,8 @@ def _remoteness(inputs: Inputs, model: Model, needed: bool, dims: set[Any]) -> x
         (remoteness,) = pointwise(model.calibration.domain.remoteness, place, block=4096)
     if model.region:
         remoteness = remoteness + pointwise(_in_north_pacific, place)[0]
-    return (
-        outside_enclosed_seas(inputs, remoteness)
-        if describe(model.target.quantity).open_sea_only
-        else remoteness
-    )
+    mask = enclosed_sea_mask(inputs) if describe(model.target.quantity).open_sea_only else None
+    return remoteness if mask is None else remoteness + mask
 
 
 def _attrs(model: Model) -> dict[str, Any]:

@@ -43,9 +43,7 @@ def _score_subset(
     fitted = {
         part: regressor.predict(encoder(chosen.columns[:, rows[part]])) for part in rows if part != "train"
     }
-    target = samples.target.smeared(
-        samples.target.forward(samples.values[rows["selection"]]) - fitted["selection"]
-    )
+    target = samples.target.smeared(samples.values[rows["selection"]], fitted["selection"])
     return {
         f"{part}_{name}": value
         for part, predicted in fitted.items()

@@ -25,7 +25,8 @@ def _table(ds: xr.Dataset, names: Sequence[str]) -> tuple[pd.DataFrame, np.ndarr
     inputs = Inputs(ds)
     variables = {name: read_or_derive(inputs, name, None) for name in names}
     sizes = {str(dim): size for variable in variables.values() for dim, size in variable.sizes.items()}
-    month = {"_month": value for key, value in place_variables(inputs).items() if key == "month"}
+    places = place_variables(inputs)
+    month = {"_month": places["month"]} if "month" in places else {}
     flat = flatten(variables | month, sizes)
     table = pd.DataFrame({name: flat.variables[name].values.astype(float) for name in variables}).dropna(
         how="all"
@@ -88,7 +89,9 @@ def correlations(
         return _spearman(table, targets, variables).rename_axis("target")
     if by != "month" or month is None:
         raise ValueError("by= takes 'month', and needs a month or time coordinate.")
-    parts = {int(number): _spearman(rows, targets, variables) for number, rows in table.groupby(month)}
+    parts = {
+        int(m): _spearman(table[month == m], targets, variables) for m in np.unique(month[month == month])
+    }
     return pd.concat(parts, names=["month", "target"])
 
 
@@ -121,13 +124,13 @@ def compare(ds: xr.Dataset, other: xr.Dataset, name: str, other_name: str | None
     source = other_name or (name if name in other.variables else None)
     values = Inputs(other, {quantity.name: source}).get(quantity.name, units)
     frame = other.drop_vars([variable for variable in other.data_vars if "bnds" not in str(variable)])
-    theirs = regrid(frame.assign(theirs=values), ds)["theirs"]
-    if extra := set(theirs.dims) ^ set(ours.dims):
+    moved = regrid(frame.assign(theirs=values), ds)["theirs"]
+    if extra := set(moved.dims) ^ set(ours.dims):
         raise ValueError(
             f"Only one of the two has the dimension {min(map(str, extra))!r}. Average or select over it."
         )
     clock = {dim: ours[dim] for dim in (Axes.of(ds).month, Axes.of(ds).time) if dim in ours.dims}
-    theirs = theirs.reindex(clock).transpose(*ours.dims).variable
+    theirs = moved.reindex(clock).transpose(*ours.dims).variable
     difference = ours.variable - theirs
     first, second = (part.where(difference.notnull()) for part in (ours.variable, theirs))
 

@@ -19,7 +19,7 @@ class Target:
     units: str | None
     transform: str = "none"
     non_negative: bool = False
-    #: The means of exp(residual) and exp(-residual), which turn a median into a mean (Duan's smearing).
+    #: Factors on exp(prediction) and exp(-prediction) that turn a median into a mean.
     smearing: tuple[float, ...] = (1.0, 1.0)
 
     def forward(self, values: np.ndarray) -> np.ndarray:
@@ -52,16 +52,20 @@ class Target:
             values if self.transform == "log" else np.hypot(1, values) if self.transform == "asinh" else 1.0
         )
 
-    def smeared(self, residuals: np.ndarray) -> "Target":
-        """The target with the smearing that these out-of-sample residuals imply."""
+    def smeared(self, values: np.ndarray, fitted: np.ndarray) -> "Target":
+        """The target with the factors that make held-out `fitted` predictions add up to the observed values.
+
+        A ratio of sums, unlike the mean of exp(residual), is not swayed by large relative errors in small values.
+        """
         if self.transform == "none":
             return self
-        # A few wild extrapolations in the folds must not set the factor for the whole map.
-        centred = residuals - np.median(residuals)
-        reach = 10 * np.quantile(np.abs(centred), 0.68)
-        centred = np.clip(centred, -reach, reach)
-        centred -= centred.mean()
-        return replace(self, smearing=(float(np.exp(centred).mean()), float(np.exp(-centred).mean())))
+        known = np.isfinite(fitted)
+        truth = self.forward(values[known])
+        # One wild extrapolation must not set the factor, nor a fold's chance offset, which the final fit lacks.
+        fitted = fitted[known].clip(truth.min(), truth.max())
+        fitted += np.mean(truth - fitted)
+        up, down = (float(np.exp(sign * truth).sum() / np.exp(sign * fitted).sum()) for sign in (1, -1))
+        return replace(self, smearing=(up, down))
 
 
 def _skew(values: np.ndarray) -> float:

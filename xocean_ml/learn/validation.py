@@ -104,8 +104,8 @@ class Validator:
 
     @cached_property
     def target(self) -> Target:
-        rows, mean, _ = self._held_out
-        return self.samples.target.smeared((self.truth[rows] - mean)[: self._main_count])
+        rows, mean, _ = (column[: self._main_count] for column in self._held_out)
+        return self.samples.target.smeared(self.samples.values[rows], mean)
 
     @cached_property
     def importance(self) -> np.ndarray:
@@ -174,7 +174,7 @@ class Validator:
         ]
         plane = _run(self.samples, Method("linear", "zscore", self.method.seed), self.splits[0])
         rows, mean = np.concatenate([f.test for f in plane]), np.concatenate([f.means[0] for f in plane])
-        target = self.samples.target.smeared(self.truth[rows] - mean)
+        target = self.samples.target.smeared(self.samples.values[rows], mean)
         return [
             *table,
             row("linear baseline", f"a plane, on the {self.splits[0].name} split", rows, mean, target),

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 
 from xocean_ml.grid.axes import axis_centres, cell_bounds, cell_positions, grid_axes, unwrapped
-from xocean_ml.grid.curvilinear import _corners
+from xocean_ml.grid.curvilinear import cell_corners
 from xocean_ml.plot.colours import LAND, Colours
 from xocean_ml.plot.selection import Field
 
@@ -58,7 +58,7 @@ class Mesh:
         lat, lon = cell_positions(ds)
         if not np.isfinite(lat + lon).all():
             raise ValueError("Some cells have no latitude or longitude. Regrid with method='nearest' first.")
-        y, x = _corners(ds, lat, lon)
+        y, x = cell_corners(ds, lat, lon)
         spread = unwrapped(np.unique(lon.round(1)))
         middle = (spread.min() + spread.max()) / 2 if np.ptp(spread) < 340 else 180 * (lon.min() >= 0)
         x = (x - middle + 180) % 360 + middle - 180

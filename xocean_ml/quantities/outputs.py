@@ -123,7 +123,7 @@ def attach(
     """The Dataset plus the outputs of `step`, which were computed from the variables `used`."""
     used = list(used)
     shares = [ds.variables[found] for name in used if (found := companions_of(ds, name).get("coverage"))]
-    coverage = functools.reduce(np.minimum, shares) if shares else None
+    coverage = functools.reduce(lambda a, b: a.clip(max=b), shares) if shares else None
     added = {}
     for output in outputs:
         companions = dict(output.companions)

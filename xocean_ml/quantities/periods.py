@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from xocean_ml.quantities.lookup import find_optional
@@ -119,7 +120,7 @@ def on_time_axis(ds: xr.Dataset, variables: list[xr.Variable]) -> list[xr.Variab
     if "month" not in dims or (time := find_optional(ds, "time")) not in dims:
         return variables
     wanted = ds[time].dt.month.values
-    position = ds.indexes["month"].get_indexer(wanted)
+    position = ds.indexes["month"].get_indexer(pd.Index(wanted))
     if (position < 0).any():
         raise ValueError(
             f"{time!r} has dates in month {wanted[position < 0][0]}, which the 'month' axis lacks. "

@@ -142,11 +142,14 @@ def _variable(column: Column, meaning: str | None = None) -> xr.Variable:
             }
     elif units and column.is_numeric:
         attrs["units"] = units
-    # A second column of a known quantity must not be found as that quantity too.
+    # A second column of a known quantity must not be found as that quantity too, nor WHP's DEPTH as a depth.
+    quantity_names = (
+        QUANTITIES[meaning].standard_names if meaning in QUANTITIES else [column.attrs.get("standard_name")]
+    )
     own = {
         name: value
         for name, value in column.attrs.items()
-        if name != "standard_name" or meaning == column.meaning
+        if name != "standard_name" or (meaning == column.meaning and value in quantity_names)
     }
     values = as_text(column.values) if column.values.dtype == object or meaning in LABELS else column.values
     return xr.Variable(OBS, values, attrs | own | {ORIGINAL_NAME: column.header})

@@ -20,6 +20,7 @@ from xocean_ml.learn.regressors.base import in_blocks
 from xocean_ml.learn.regressors.blend import Blend
 from xocean_ml.learn.skill import scores_on_both_scales
 from xocean_ml.learn.statistics import taylor_statistics
+from xocean_ml.quantities.provenance import is_simulated
 
 RESOLUTIONS = (0.25, 0.5, 1.0, 2.0, 3.0, 4.0, 5.0)
 
@@ -51,9 +52,9 @@ def ensemble_skill(
     fitted |= {("joint", "all"): in_blocks(joint.predict, x), ("linear", "all"): plane.predict(x)}
     table = pd.DataFrame([scores_on_both_scales(test.target, test.values, row) for row in fitted.values()])
     taylor = taylor_statistics(test.target.forward(test.values), dict(enumerate(fitted.values())))  # type: ignore[arg-type]
-    return table.join(taylor.drop(columns="r")).set_axis(
-        pd.MultiIndex.from_tuples(fitted, names=["model", "member"])
-    )
+    table = table.join(taylor.drop(columns="r"))
+    table.attrs = {"simulated": is_simulated(samples)}
+    return table.set_axis(pd.MultiIndex.from_tuples(fitted, names=["model", "member"]))
 
 
 def algorithm_skill(
@@ -82,6 +83,7 @@ def resolution_sensitivity(
     Indexed by (resolution, method): `cells`, `r2_transformed` for each split, the map's `mean`, and for DMS
     with a wind the `flux_total` in Tg of sulfur (GM12 without the Schmidt factor, as in the paper).
     """
+    options.setdefault("preset", "mcnabb2022")
     rows = {}
     for resolution in progress(resolutions, "Grid sizes"):
         coarse = regrid(grid, resolution, "conservative").compute()
@@ -89,7 +91,7 @@ def resolution_sensitivity(
             bin_samples(samples, coarse, variables=target, as_samples=True), coarse, method="nearest"
         )
         for method in methods:
-            model = fit(cells, target, predictors, method, **({"preset": "mcnabb2022"} | options))
+            model = fit(cells, target, predictors, method, **options)
             product = coarse.tracer.predict(model, uncertainty=False)
             row = {"cells": model.provenance["samples"], "mean": float(product.tracer.mean(target)[target])}
             row |= {f"r2_{split}": r2 for split, r2 in model.skill.get("r2_transformed", {}).items()}
@@ -97,4 +99,6 @@ def resolution_sensitivity(
                 emitted = product.tracer.flux("GM12", schmidt=False).tracer.total("dms_flux")
                 row["flux_total"] = float(np.asarray(emitted["dms_flux"]))
             rows[resolution, method] = row
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["resolution", "method"])
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(["resolution", "method"])
+    table.attrs = {"simulated": is_simulated(samples) or is_simulated(grid), "units": model.target.units}
+    return table

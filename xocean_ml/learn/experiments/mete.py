@@ -34,7 +34,7 @@ def feature_search(
     The ranking is by `selection_mae`, the random fifth. The paper chose by `test_mae`, the withheld basin;
     sort by that if you wish, but it is then no longer an independent test.
     """
-    paper = {"preset": "mete2023", "selection": "random", "test": withheld, "metric": "mae"}
+    paper: dict[str, Any] = {"preset": "mete2023", "selection": "random", "test": withheld, "metric": "mae"}
     return search(samples, target, predictors, **(paper | options))
 
 

@@ -20,7 +20,7 @@ from xocean_ml.learn.skill import scores
 from xocean_ml.quantities.inputs import Inputs
 from xocean_ml.quantities.provenance import inputs_of, with_inputs
 
-_PAPER = {"preset": "wang2020", "selection": "bands"}
+_PAPER: dict[str, Any] = {"preset": "wang2020", "selection": "bands"}
 
 
 def single_regressions(
@@ -58,7 +58,7 @@ def network_search(
     Training stops on the 14 test bands, and the 15 validation bands rank the subsets. Since both shape the
     result, a fifth of the spatial blocks is first set aside as the `test`; `test=None` does as the paper did.
     """
-    return search(samples, target, predictors, **({"always": WANG_PLACE_AND_DATE} | _PAPER | options))
+    return search(samples, target, predictors, **{"always": WANG_PLACE_AND_DATE, **_PAPER, **options})
 
 
 def best_ensemble(samples: xr.Dataset, ranking: pd.DataFrame, count: int = 10, **options: Any) -> Model:
@@ -73,7 +73,7 @@ def best_ensemble(samples: xr.Dataset, ranking: pd.DataFrame, count: int = 10, *
     ]
     predictors = [label for label in candidates + always if any(label in subset for subset in subsets)]
     withheld = np.isin(np.arange(ranking.attrs["samples_offered"]), ranking.attrs["test_rows"])
-    settings = {
+    settings: dict[str, Any] = {
         "preset": "wang2020",
         "refit": True,
         "validation": withheld if withheld.any() else None,
@@ -96,7 +96,9 @@ def raw_against_binned(
     """
     kinds = {"raw": samples, "binned": bin_samples(samples, resolution, as_samples=True)}
     tables = {kind: network_search(ds, target, predictors, **options) for kind, ds in kinds.items()}
-    return pd.concat(tables, names=["samples"])
+    both = pd.concat(tables, names=["samples"])
+    both.attrs = tables["raw"].attrs  # So that `best_ensemble` takes `both.loc["raw"]`.
+    return both
 
 
 def gyre_seasonality(product: xr.Dataset, variables: Sequence[str] = ("dms", "chl")) -> xr.Dataset:

@@ -13,7 +13,7 @@ from xocean_ml.learn.regressors.base import Regressor, Training, check_count, me
 from xocean_ml.learn.storage import stored
 
 _TOGETHER = 32
-_TREES_PER_TASK = 25
+_TREES_PER_TASK = 10
 _NODE = np.dtype([("threshold", np.float32), ("feature", np.uint32), ("left", np.uint32)])
 u64 = np.uint64
 
@@ -135,12 +135,17 @@ class Forest(Regressor):
         require(((self.feature >= 0) & (self.feature < width)).all() and np.isin(self.roots, own).all())
 
 
-def _grow(training: Training, extra: bool, settings: dict[str, Any], batch: tuple[int, int]) -> Forest:
-    from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+def _grow(x: np.ndarray, y: np.ndarray, extra: bool, settings: dict[str, Any], seeds: list[int]) -> Forest:
+    # Tree by tree, because scikit-learn's forests reset the warning filters when fitted on threads.
+    from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
-    seed, count = batch
-    forest = (ExtraTreesRegressor if extra else RandomForestRegressor)(count, random_state=seed, **settings)
-    return Forest.from_trees(forest.fit(training.x.T, training.y).estimators_)
+    trees = []
+    for seed in seeds:
+        drawn = np.random.default_rng(seed).integers(y.size, size=y.size)
+        bootstrap = None if extra else np.bincount(drawn, minlength=y.size).astype(float)
+        tree = (ExtraTreeRegressor if extra else DecisionTreeRegressor)(random_state=seed, **settings)
+        trees.append(tree.fit(x, y, bootstrap, check_input=False))
+    return Forest.from_trees(trees)
 
 
 def fit_forest(
@@ -159,7 +164,7 @@ def fit_forest(
     check_count("members", members, 20_000)
     leaf = min_samples_leaf or -(-training.y.size // 10_000)
     settings = {"max_depth": max_depth, "max_features": max_features, "min_samples_leaf": leaf}
-    counts = [min(_TREES_PER_TASK, members - start) for start in range(0, members, _TREES_PER_TASK)]
-    seeds = np.random.SeedSequence(training.seed).generate_state(len(counts)).tolist()
-    grow = partial(_grow, training, extra_trees, settings)
-    return Forest.joined(list(map_tasks(grow, zip(seeds, counts, strict=True), "Growing trees")))
+    seeds = np.random.SeedSequence(training.seed).generate_state(members).tolist()
+    batches = [seeds[start : start + _TREES_PER_TASK] for start in range(0, members, _TREES_PER_TASK)]
+    grow = partial(_grow, training.x.astype(np.float32).T, training.y, extra_trees, settings)
+    return Forest.joined(list(map_tasks(grow, batches, "Growing trees")))

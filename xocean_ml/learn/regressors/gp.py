@@ -126,7 +126,8 @@ def fit_gp(
 
     if kernel not in KERNELS or trend not in ("constant", "linear"):
         raise ValueError(
-            f"kernel must be one of {', '.join(KERNELS)} and trend 'constant' or 'linear', not {kernel!r} and {trend!r}."
+            f"kernel must be one of {', '.join(KERNELS)} and trend 'constant' or 'linear', "
+            f"not {kernel!r} and {trend!r}."
         )
     check_count("exact_limit", exact_limit, 30_000)
     kind, x, y = KERNELS.index(kernel), training.x, training.y

@@ -1,0 +1,16 @@
+"""python -m tests.benchmarks [GROUP ...] prints the table of docs/performance.md. Run nothing beside it."""
+
+import os
+import sys
+
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+from tests.benchmarks import aligning, files, harness, learning, verbs
+
+groups = {group.__name__: group for module in (verbs, aligning, learning, files) for group in module.GROUPS}
+if unknown := set(sys.argv[1:]) - groups.keys():
+    sys.exit(f"Unknown: {', '.join(unknown)}. The groups are: {', '.join(groups)}.")
+print(harness.HEADER)
+for name in sys.argv[1:] or groups:
+    for case in groups[name]():
+        print(harness.run(case), flush=True)

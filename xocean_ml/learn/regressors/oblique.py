@@ -1,0 +1,60 @@
+"""A forest that suits correlated predictors and carries trends beyond its samples."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from xocean_ml.learn.regressors.base import Regressor, Training, require
+from xocean_ml.learn.regressors.forest import Forest, fit_forest
+from xocean_ml.learn.regressors.linear import Linear
+from xocean_ml.learn.storage import stored
+
+#: The ridge penalty on the plane, in samples.
+_RIDGE = 10.0
+
+
+def _with_components(axes: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return np.vstack([x, np.einsum("af,fn->an", axes, x)])
+
+
+@stored
+@dataclass(frozen=True)
+class ObliqueForest(Regressor):
+    """A plane, plus a forest of its residuals that may split along principal `axes` as well as features."""
+
+    plane: Linear
+    axes: np.ndarray
+    forest: Forest
+
+    block = Forest.block
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self.predict_with_spread(x)[0]
+
+    def predict_with_spread(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        residual, spread = self.forest.predict_with_spread(_with_components(self.axes, x))
+        return self.plane.predict(x) + residual, spread
+
+    def check(self, width: int) -> None:
+        require(self.axes.shape == (width, width))
+        self.plane.check(width)
+        self.forest.check(2 * width)
+
+
+def fit_oblique(training: Training, *, members: int) -> ObliqueForest:
+    x, y = training.x, training.y
+    centred = x - x.mean(axis=1, keepdims=True)
+    scatter = centred @ centred.T
+    penalty = _RIDGE * np.diag(np.maximum(x.var(axis=1), 1e-12))
+    slopes = np.linalg.solve(scatter + penalty, centred @ y)
+    plane = Linear.plain(y.mean() - slopes @ x.mean(axis=1), slopes)
+    axes = np.linalg.eigh(scatter)[1].T
+    axes = axes * np.sign(axes[range(len(x)), np.abs(axes).argmax(axis=1)])[:, None]
+    residuals = replace(training, x=_with_components(axes, x), y=y - plane.predict(x))
+    return ObliqueForest(plane, axes, fit_smooth_forest(residuals, members=members))
+
+
+def fit_smooth_forest(training: Training, *, members: int) -> Forest:
+    """Extremely randomised trees whose leaves average a few samples."""
+    leaf = max(min(4, training.y.size // 50), training.y.size // 2500, 1)
+    return fit_forest(training, members=members, extra_trees=True, max_features=0.5, min_samples_leaf=leaf)
