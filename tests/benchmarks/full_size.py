@@ -17,7 +17,7 @@ from xocean_ml.product.loading import parse_settings
 #: The surface grid states no years, so those of its ice field stand in, and each product says so.
 SURFACE_METADATA = {
     "metadata.climatology_period": "1981-2010",
-    "metadata.comment": "A trial build. The period is that of the ice field; the other inputs cover other years.",
+    "metadata.comment": "A trial build. The period is that of the ice field; other inputs differ.",
 }
 
 

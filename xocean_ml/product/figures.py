@@ -43,22 +43,33 @@ def check_axes(figure: Figure, field: xr.DataArray) -> None:
         raise ValueError(f"month = {month!r} is not in the product. Choose from {months}.")
 
 
+def _save(figure: Any, path: Path) -> None:
+    from matplotlib import pyplot
+
+    try:
+        figure.savefig(path, dpi=_DPI)
+    finally:
+        pyplot.close(figure)
+
+
 def save_product(figure: Figure, product: xr.Dataset, variable: str, path: Path) -> None:
-    getattr(product.tracer.plot, figure.plot)(variable, **figure.keywords).savefig(path, dpi=_DPI)
+    """Nothing is drawn of a variable without values, such as the horizon of a sea that is never saturated."""
+    if product[variable].notnull().any():
+        _save(getattr(product.tracer.plot, figure.plot)(variable, **figure.keywords), path)
 
 
 def save_samples(samples: xr.Dataset, target: str, path: Path) -> None:
-    samples.tracer.plot.samples(target).savefig(path, dpi=_DPI)
+    _save(samples.tracer.plot.samples(target), path)
 
 
 def save_model(model: Model, folder: Path, tag: str) -> None:
     """The figures of held-out samples, as far as the validation allows: coverage needs several folds."""
     for plot in MODEL_PLOTS if model.validation else ():
         if plot != "coverage" or "coverage" in model.skill:
-            getattr(model.plot, plot)().savefig(folder / f"{plot}{tag}.png", dpi=_DPI)
+            _save(getattr(model.plot, plot)(), folder / f"{plot}{tag}.png")
 
 
 def save_search(ranking: pd.DataFrame, path: Path) -> None:
     from xocean_ml.plot import search_results
 
-    search_results(ranking).savefig(path, dpi=_DPI)
+    _save(search_results(ranking), path)

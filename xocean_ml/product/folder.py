@@ -102,7 +102,7 @@ class Folder:
             self._checksums[MANIFEST] = None
 
     def run(self, stage: str, key: str, names: list[str], write: Callable[[Path], Any], **notes: str) -> None:
-        """Have `write` make some or all of the named files in the folder that it is given, and publish them."""
+        """Have `write` make any of the named files in the folder that it is given, and publish them."""
         staging = self.work / "staging"
         shutil.rmtree(staging, ignore_errors=True)
         try:
@@ -127,8 +127,8 @@ class Folder:
             if not (getattr(error, "errno", None) or str(error).startswith("NetCDF")):
                 raise
             raise OSError(
-                f"The stage {stage!r} could not finish its files in {self.path} ({error}). If the disk is full, "
-                "make room and build again: finished stages are kept."
+                f"The stage {stage!r} could not finish its files in {self.path} ({error}). If the disk is "
+                "full, make room and build again: finished stages are kept."
             ) from error
         finally:
             shutil.rmtree(staging, ignore_errors=True)

@@ -113,13 +113,13 @@ def _merged(parts: Mapping[str, xr.Dataset]) -> xr.Dataset:
         for variable in part.data_vars:
             if holders.setdefault(variable, name) != name:
                 raise ValueError(
-                    f"{holders[variable]!r} and {name!r} both hold {variable!r}. Choose with their variables key."
+                    f"{holders[variable]!r} and {name!r} both hold {variable!r}. List the variables of each."
                 )
     try:
         merged = xr.merge(parts.values(), join="exact", compat="override").drop_attrs(deep=False)
     except ValueError as error:
         raise ValueError(
-            "They cover different months or dates. Set domain.climatology or domain.months to what they share."
+            "They cover different months or dates. Set domain.climatology, or domain.months."
         ) from error
     attrs = [part.attrs for part in parts.values()]
     steps = [

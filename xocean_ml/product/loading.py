@@ -173,4 +173,10 @@ def as_toml(recipe: Recipe, spell: Callable[[Path], str], without: Iterable[str]
     for section in spelt.with_paths().values():
         section.path = [spell(Path(path)) for path in section.path]
     stated = spelt.model_dump(exclude_defaults=True, exclude=set(without))
+    # Defaults that shape a result are spelt out, so that a reader need not know them.
+    if not recipe.model.published:
+        stated["model"] = {"validation": recipe.model.validation} | stated.get("model", {})
+    for section_name, key in (("figures", "plot"), ("tables", "statistic")):
+        for name, entry in stated.get(section_name, {}).items():
+            stated[section_name][name] = {key: getattr(getattr(recipe, section_name)[name], key)} | entry
     return tomli_w.dumps({"name": recipe.name, "seed": recipe.seed} | stated)

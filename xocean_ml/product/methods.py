@@ -10,6 +10,7 @@ from xocean_ml.learn.model import Model
 from xocean_ml.learn.regressors.blend import Blend
 from xocean_ml.product.recipe import Recipe
 from xocean_ml.product.samples import DROPPED
+from xocean_ml.quantities.provenance import inputs_of
 from xocean_ml.version import __version__
 
 _METHODS = {
@@ -29,7 +30,7 @@ def _samples(recipe: Recipe, removed: pd.DataFrame) -> Iterator[str]:
     read, used = removed["count"].iloc[[0, -1]]
     dropped = removed["count"][removed["reason"].str.startswith(DROPPED)].sum()
     if simulate := recipe.observations.simulate:
-        yield f"We simulated {read:,} samples along cruises through the field of the {simulate.truth} model; none was measured."
+        yield f"We simulated {read:,} samples along cruises through the field of the {simulate.truth} model."
     else:
         yield f"We read {read:,} samples and took the predictors that they lacked from the grids."
     yield f"Missing values and quality control removed {dropped:,}, which left {read - dropped:,}."
@@ -39,7 +40,7 @@ def _samples(recipe: Recipe, removed: pd.DataFrame) -> Iterator[str]:
 
 def _grid(recipe: Recipe, product: xr.Dataset) -> Iterator[str]:
     history, domain = str(product.attrs.get("history")), recipe.domain
-    if "climatology" in history:
+    if "xocean_ml climatology" in history:
         yield "Time series of predictors were averaged by calendar month."
     ways = [way for way in ("bilinear", "conservative", "nearest") if f"regrid(method={way!r})" in history]
     if ways:
@@ -67,7 +68,7 @@ def _grid(recipe: Recipe, product: xr.Dataset) -> Iterator[str]:
 def _model(name: str, model: Model) -> Iterator[str]:
     record, predictors = model.provenance, ", ".join(model.predictors)
     if "samples" not in record:
-        yield f"The variable {name} comes from the published model {model.method}, unchanged, with the predictors {predictors}."
+        yield f"We took {name} from the published model {model.method}, with the predictors {predictors}."
     else:
         method = _METHODS.get(model.method, f"the coefficients of the {model.method} formula")
         if isinstance(model.regressor, Blend):
@@ -77,7 +78,7 @@ def _model(name: str, model: Model) -> Iterator[str]:
             method += f" ({model.regressor.member_count} members)"
         scale = _SCALES.get(model.target.transform, "")
         yield (
-            f"For the variable {name} we fitted {method} to {scale}{model.target.name} in {record['samples']:,} "
+            f"For {name} we fitted {method} to {scale}{model.target.name} in {record['samples']:,} "
             f"samples, with the predictors {predictors} and the seed {record['seed']}."
         )
         if scale:
@@ -88,8 +89,8 @@ def _model(name: str, model: Model) -> Iterator[str]:
         return
     main = model.validation.skill[0]
     yield (
-        f"On held-out samples ({main['description']}), R² was {main['r2']:.2f} and the RMSE {main['rmse']:.3g} "
-        f"{model.target.units or ''}".strip()
+        f"On held-out samples ({main['description']}), R² was {main['r2']:.2f} and the RMSE "
+        f"{main['rmse']:.3g} {model.target.units or ''}".strip()
         + (f"; 90 % intervals held {100 * main['coverage']:.0f} % of them." if "coverage" in main else ".")
     )
 
@@ -102,8 +103,8 @@ def _derived(name: str, verb: str, attrs: Mapping[str, Any]) -> str:
         )
     if verb == "barite_saturation":
         return (
-            f"Barite saturation ({name}) uses the {attrs['coefficients']} coefficients; the package's two sets "
-            "are fits to PHREEQC, and not those of Rushdi et al. (2000)."
+            f"Barite saturation ({name}) uses the {attrs['coefficients']} coefficients; the package's two "
+            "sets are fits to PHREEQC, and not those of Rushdi et al. (2000)."
         )
     return f"We also derived {name}, the {attrs['long_name']}."
 
@@ -111,7 +112,9 @@ def _derived(name: str, verb: str, attrs: Mapping[str, Any]) -> str:
 def paragraph(
     recipe: Recipe, product: xr.Dataset, models: Mapping[str, Model], removed: pd.DataFrame | None
 ) -> str:
+    simulated = [record["name"] for record in inputs_of(product) if record.get("simulated")]
     sentences = [
+        *[f"These inputs are simulated, not measured: {', '.join(simulated)}."] * bool(simulated),
         *(() if removed is None else _samples(recipe, removed)),
         *_grid(recipe, product),
         *(sentence for name, model in models.items() for sentence in _model(name, model)),

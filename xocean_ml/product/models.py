@@ -42,10 +42,9 @@ def published_model(recipe: Recipe, name: str, key: str = "model.published") -> 
     return model
 
 
-def stand_in(recipe: Recipe, method: str, samples: xr.Dataset) -> Model:
+def stand_in(recipe: Recipe, method: str, samples: xr.Dataset, predictors: list[str] | None) -> Model:
     """A model with the real one's predictors that takes no time to fit, to try every later step with."""
-    predictors, search = recipe.model.predictors, recipe.model.search
-    if predictors and search:
+    if predictors and (search := recipe.model.search):
         predictors = predictors + search.always
     quick = method if method in FORMULAS else "linear"
     with under("model.predictors"):
@@ -67,12 +66,17 @@ def ranking(recipe: Recipe, method: str, samples: xr.Dataset, checkpoint: Path) 
         )
 
 
-def fitted(recipe: Recipe, method: str, samples: xr.Dataset, ranked: pd.DataFrame | None) -> Model:
+def fitted(
+    recipe: Recipe,
+    method: str,
+    samples: xr.Dataset,
+    predictors: list[str] | None,
+    ranked: pd.DataFrame | None,
+) -> Model:
     """The model. After a search it is an ensemble of the best networks, or another method's best subset."""
     options, search = _settings(recipe) | recipe.model.options, recipe.model.search
     with under("model"):
         if ranked is None or search is None:
-            predictors = recipe.model.predictors
             return samples.tracer.fit(
                 recipe.target, predictors, method, validation=_validation(recipe), **options
             )

@@ -1,4 +1,4 @@
-"""What a recipe may say. Keys that a section does not list go, as keywords, to the call that it stands for."""
+"""What a recipe may say. In a `Call`, further keys are keywords of the verb that it stands for."""
 
 import datetime
 import re

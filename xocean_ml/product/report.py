@@ -51,12 +51,12 @@ def _cell(column: str, value: Any) -> str:
 
 
 def _table(title: str, frame: pd.DataFrame, headings: Mapping[str, str] | None = None) -> dict[str, Any]:
-    names = _HEADINGS | dict(headings or {})
+    names, columns = _HEADINGS | dict(headings or {}), list(map(str, frame))
     return {
         "title": title,
-        "headings": [names.get(column, column.capitalize()) for column in frame],
+        "headings": [names.get(column, column.capitalize()) for column in columns],
         "numeric": [frame[column].dtype.kind in "fi" for column in frame],
-        "rows": [[_cell(column, value) for column, value in row.items()] for row in frame.to_dict("records")],
+        "rows": [list(map(_cell, columns, row)) for row in frame.itertuples(index=False)],
     }
 
 

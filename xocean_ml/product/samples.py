@@ -10,10 +10,13 @@ import xarray as xr
 from xocean_ml.io.observations import read_observations
 from xocean_ml.learn.holdout import NAMES
 from xocean_ml.learn.model import Model
+from xocean_ml.learn.regressors.formulas import FORMULAS
+from xocean_ml.learn.samples import usual_predictors
 from xocean_ml.product.grids import with_constants
 from xocean_ml.product.mistakes import RecipeError, choose, under
 from xocean_ml.product.models import published_model, stand_in, variants
 from xocean_ml.product.recipe import Recipe
+from xocean_ml.quantities.inputs import SURFACE_METRES, Inputs
 from xocean_ml.quantities.outputs import DERIVED_FROM
 from xocean_ml.quantities.provenance import inputs_of, with_inputs
 
@@ -25,11 +28,15 @@ REMOVED = "tables/quality_control.csv"
 @dataclass(frozen=True)
 class Training:
     samples: xr.Dataset
+    #: None leaves them to the preset or the formula.
+    predictors: list[str] | None
     #: The target and what the predictors are made from.
     used: list[str]
     #: What became of every row that was read.
     removed: pd.DataFrame
     stand_ins: dict[str, Model]
+    #: Attributes for the samples' file.
+    metadata: dict[str, str]
 
 
 def true_model(recipe: Recipe) -> Model | None:
@@ -57,6 +64,34 @@ def _check_splits(recipe: Recipe, samples: xr.Dataset) -> None:
         choose("model.search.selection", recipe.model.search.selection, [*NAMES, *own], "a split")
 
 
+def _predictors(recipe: Recipe, samples: xr.Dataset, grid: xr.Dataset) -> list[str] | None:
+    """Those of the recipe, or else the usual ones that both the samples and the grid have."""
+    if recipe.model.predictors or recipe.model.preset or set(variants(recipe).values()) <= FORMULAS.keys():
+        return recipe.model.predictors
+    with under("model.predictors"):
+        usual, gridded = usual_predictors(samples, recipe.target), Inputs(grid)
+    if (
+        "depth" in usual
+        and not gridded.has("depth")
+        and (Inputs(samples).get("depth") > SURFACE_METRES).any()
+    ):
+        raise RecipeError(
+            "observations.quality_control: the grid has no depth, and some samples lie below the surface. Keep "
+            'the top ones with [{ variable = "depth", max = 10, units = "m" }], or give a grid with levels.'
+        )
+    return [label for label in usual if gridded.has(label.removeprefix("log(").removesuffix(")"))]
+
+
+def _time_coverage(samples: xr.Dataset) -> dict[str, str]:
+    """The dates that monthly means were made from, which the means themselves no longer show."""
+    if "time" not in samples.coords or samples.time.isnull().all():
+        return {}
+    first, last = pd.Timestamp(samples.time.min().values), pd.Timestamp(samples.time.max().values)
+    start, end = (f"{date:%Y-%m-%dT%H:%M:%SZ}" for date in (first, last))
+    values = {"start": start, "end": end, "duration": f"P{(last - first).days + 1}D", "resolution": "P1M"}
+    return {f"time_coverage_{key}": value for key, value in values.items()}
+
+
 def prepare(recipe: Recipe, grid: xr.Dataset) -> Training:
     """Read, collocate, screen and bin the observations, and keep those that have every predictor."""
     source, target = recipe.observations, recipe.target
@@ -73,7 +108,7 @@ def prepare(recipe: Recipe, grid: xr.Dataset) -> Training:
     if source.quality_control:
         with under("observations.quality_control"):
             samples = samples.tracer.quality_control(source.quality_control)
-    removed = samples.tracer.removed()
+    removed, metadata = samples.tracer.removed(), _time_coverage(samples) if source.bin else {}
     if source.bin:
         with under("observations.bin"):
             cells = samples.tracer.bin(grid, monthly="month" in grid.dims, variables=target, as_samples=True)
@@ -84,7 +119,10 @@ def prepare(recipe: Recipe, grid: xr.Dataset) -> Training:
         samples = cells
     samples = with_constants(samples, recipe.domain)
 
-    stand_ins = {name: stand_in(recipe, method, samples) for name, method in variants(recipe).items()}
+    predictors = _predictors(recipe, samples, grid)
+    stand_ins = {
+        name: stand_in(recipe, method, samples, predictors) for name, method in variants(recipe).items()
+    }
     trials = [samples.tracer.predict(model, False, name="_trial")["_trial"] for model in stand_ins.values()]
     usable = np.any([trial.notnull().values for trial in trials], axis=0)
     later.append(
@@ -104,7 +142,8 @@ def prepare(recipe: Recipe, grid: xr.Dataset) -> Training:
         *later,
         ("all", "samples used", int(usable.sum())),
     ]
-    return Training(samples.isel(obs=usable), used, pd.DataFrame(rows, columns=removed.columns), stand_ins)
+    ledger = pd.DataFrame(rows, columns=removed.columns)
+    return Training(samples.isel(obs=usable), predictors, used, ledger, stand_ins, metadata)
 
 
 def _is_value(reason: str) -> bool:

@@ -1,5 +1,6 @@
 """The stages of a build: what each depends on, and what it writes."""
 
+import json
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -20,7 +21,7 @@ from xocean_ml.product.folder import Folder, digest, write_text
 from xocean_ml.product.loading import as_toml
 from xocean_ml.product.mistakes import RecipeError, choose, under
 from xocean_ml.product.recipe import Recipe, slug
-from xocean_ml.quantities.provenance import is_simulated, with_inputs
+from xocean_ml.quantities.provenance import INPUTS, inputs_of, is_simulated, with_inputs
 
 #: Metadata that describes the product alone, and not the other files in its folder.
 _PRODUCT_ONLY = ("title", "summary", "keywords", "id", "geospatial_vertical_min", "geospatial_vertical_max")
@@ -81,7 +82,10 @@ class Job:
     @cached_property
     def product(self) -> xr.Dataset:
         """The product as it was written."""
-        return open_grid(self.folder.path / self.product_file)
+        written = open_grid(self.folder.path / self.product_file)
+        # Opening a file puts it on record, but the product is no input of its own.
+        records = [r for r in inputs_of(written) if "sha256" in r or r["name"] != self.product_file]
+        return written.assign_attrs({INPUTS: json.dumps(records)})
 
     def _fields(self, chosen: dict[str, Model]) -> xr.Dataset:
         return models.fields(self.recipe, grids.with_constants(self._grid, self.recipe.domain), chosen)
@@ -177,7 +181,7 @@ class Job:
 
     def _write_samples(self, folder: Path) -> None:
         training = self._training
-        metadata = self._shared_metadata("Samples used")
+        metadata = self._shared_metadata("Samples used") | training.metadata
         metadata.pop(CLIMATOLOGY_PERIOD, None)
         training.samples.tracer.to_netcdf(folder / "samples.nc", metadata, variables=training.used)
         _write_table(training.removed, folder / samples.REMOVED, is_simulated(training.samples))
@@ -194,7 +198,8 @@ class Job:
         if self.recipe.model.published:
             model = models.published_model(self.recipe, method)
         else:
-            model = models.fitted(self.recipe, method, self._training.samples, self._ranking)
+            training = self._training
+            model = models.fitted(self.recipe, method, training.samples, training.predictors, self._ranking)
         model.save(folder / f"model{tag}.nc")
         if model.validation:
             _write_table(model.skill.reset_index(), folder / f"tables/skill{tag}.csv", model.simulated)
@@ -229,9 +234,17 @@ class Job:
         write = fields.tracer.to_zarr if self.recipe.format == "zarr" else fields.tracer.to_netcdf
         with TqdmCallback(desc="Predicting", delay=1, leave=False, disable=None):
             write(folder / self.product_file, metadata, variables=names, dtype="float32")
+        with xr.open_dataset(folder / self.product_file, chunks={}, decode_times=False) as written:
+            if not any(
+                field.notnull().any() for field in written.data_vars.values() if "model_method" in field.attrs
+            ):
+                raise RecipeError(
+                    "grids: no cell has every predictor, so the map is empty. Check the grids and the domain."
+                )
 
     def _emissions(self, ds: xr.Dataset) -> xr.Dataset:
-        assert (wanted := self.recipe.emissions) is not None
+        wanted = self.recipe.emissions
+        assert wanted is not None
         with under("emissions"):
             cells = open_grid(wanted.path) if wanted.path else wanted.resolution
             return with_inputs(

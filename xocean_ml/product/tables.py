@@ -12,7 +12,7 @@ from xocean_ml.quantities.outputs import companions_of
 _SUFFIXES = ("lower", "upper", "alternative", "outside_share")
 #: The label of the row that covers the whole product.
 WHOLE = "all"
-NUMBERS = ("value", "lower", "upper", "alternative", "true", "outside_share", "sea_share")
+NUMBERS = ("value", "lower", "upper", "true", "alternative", "outside_share", "sea_share")
 
 
 def summarised(table: Table, ds: xr.Dataset, variable: str, by: Any) -> xr.Dataset:
@@ -30,7 +30,9 @@ def _rows(table: Table, ds: xr.Dataset, variable: str, by: Any, truth: xr.Datase
         if f"{dim}_range" in numbers.coords:
             numbers = numbers.swap_dims({dim: f"{dim}_range"})
     numbers = numbers.reset_coords(drop=True).compute()
-    frame = numbers.to_dataframe().reset_index() if numbers.dims else numbers.to_pandas().to_frame().T
+    frame = (
+        numbers.to_dataframe().reset_index() if numbers.dims else numbers.expand_dims("row").to_dataframe()
+    )
     frame = frame[[*numbers.dims, *(name for name in NUMBERS if name in frame)]]
     attrs = summary[variable].attrs
     units = attrs.get("units", "1")
