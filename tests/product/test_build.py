@@ -106,6 +106,25 @@ def test_a_region_may_cross_the_date_line(here):
     assert product.lon.values.tolist() == list(range(125, 260, 10)) and product.month.size == 6
 
 
+def test_a_downloaded_grid_gives_derived_predictors(here, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        "xocean_ml.product.grids.download", lambda *given: asked.append(given) or ["surface.nc"]
+    )
+    source = {"download": "woa18-mld", "derive": "mld_max", "credit": "A credit"}
+    build({"grids.mld": source, "model.predictors": ["par", "mld_max"]})
+    assert asked == [("woa18-mld", None, None)]
+    assert xr.load_dataset("out/samples.nc").mld_max.notnull().all()
+    assert "A credit" in xr.load_dataset("out/small.nc").attrs["xocean_ml_inputs"]
+
+
+def test_an_empty_map_is_an_error_and_not_a_product(here):
+    southern = {"model": {"published": "w07"}, "observations": None, "domain.lat": [-60, -30]}
+    with pytest.raises(ValueError, match="the map is empty"):
+        build(southern, "southern")
+    assert list(contents("southern")) == ["model.nc"]
+
+
 def test_a_search_resumes(here, monkeypatch):
     from xocean_ml.learn import search
 

@@ -52,6 +52,10 @@ def check_folder(built, simulated=True):
             assert result.passed, result
             # An identifier belongs to the product alone.
             asked = [r for r in result.archive_requests if path == built.product or "an identifier" not in r]
+            if "dms_count" in xr.load_dataset(path):  # Means pooled over years have a month but no date.
+                asked = [
+                    request for request in asked if not request.startswith("Could not find time variable")
+                ]
             assert not asked, result
         for command in (["ncdump", "-h"], ["cdo", "-s", "sinfon"]):
             if shutil.which(command[0]):
@@ -121,7 +125,10 @@ def test_dms_global(inputs, tmp_path, monkeypatch):
     assert removed["sample dropped: above 10 m"] > 0
     assert removed["samples read"] - removed.filter(like="dropped").sum() == removed["samples used"]
     assert xr.load_dataset(built.product).attrs["climatology_period"] == "1955-2022"
-    assert "averaged by calendar month" in built.report.read_text()
+    assert "averaged by calendar month" in (page := built.report.read_text())
+    assert "none were left to test their coverage" in page and "The 2 best of 3 subsets" in page
+    again = xo.build(built.folder / "recipe.toml", tmp_path / "again", settings={"tables": None})
+    xr.testing.assert_identical(numbers(again.product), numbers(built.product))
 
 
 def test_dms_published(inputs, data, tmp_path):

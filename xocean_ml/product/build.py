@@ -11,10 +11,11 @@ from typing import Any
 from xocean_ml.product import report
 from xocean_ml.product.checks import check
 from xocean_ml.product.folder import MANIFEST, Folder
+from xocean_ml.product.job import Job
 from xocean_ml.product.loading import PathLike, load
 from xocean_ml.product.mistakes import RecipeError
 from xocean_ml.product.recipe import slug
-from xocean_ml.product.stages import Job
+from xocean_ml.product.stages import Plan, Stage
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,8 +55,8 @@ def _cluster(address: str | None) -> Iterator[None]:
         yield
 
 
-def _check_names(job: Job) -> None:
-    names = [MANIFEST, *(name for stage in job.stages for name in stage.files)]
+def _check_names(job: Job, stages: list[Stage]) -> None:
+    names = [MANIFEST, *(name for stage in stages for name in stage.files)]
     for name, count in Counter(map(str.lower, names)).items():
         if count > 1:
             key = name.partition("/")[0] if "/" in name else "name"
@@ -124,11 +125,12 @@ def build(
     check(parsed)
     folder = Folder(Path("out", slug(parsed.name)) if out is None else Path(out).expanduser())
     job, say = Job(parsed, folder), progress or (lambda line: None)
-    _check_names(job)
+    stages = Plan(job).stages
+    _check_names(job, stages)
     ran: list[str] = []
     with _cluster(scheduler), folder.locked():
-        for number, stage in enumerate(job.stages, 1):
-            label, key = f"[{number}/{len(job.stages)}] {stage.name}", stage.key()
+        for number, stage in enumerate(stages, 1):
+            label, key = f"[{number}/{len(stages)}] {stage.name}", stage.key()
             if folder.is_current(stage.name, key):
                 say(f"{label}: up to date")
                 continue
@@ -138,7 +140,7 @@ def build(
             say(label)
             folder.run(stage.name, key, stage.files, stage.write, **stage.notes())
             ran.append(stage.name)
-        names = [stage.name for stage in job.stages]
+        names = [stage.name for stage in stages]
         folder.finish(names)
         summary = report.summary(parsed, folder.path, job.product, job.models)
     kept = tuple(name for name in names if name not in ran)

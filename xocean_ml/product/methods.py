@@ -97,9 +97,10 @@ def _model(name: str, model: Model) -> Iterator[str]:
 
 def _derived(name: str, verb: str, attrs: Mapping[str, Any]) -> str:
     if verb == "flux":
+        ice = attrs["ice_cover"] if " " in attrs["ice_cover"] else "scaled by the ice-free share"
         return (
             f"The flux {name} follows {attrs['references']} (wind correction: {attrs['wind_correction']}; "
-            f"Schmidt scaling: {attrs['schmidt_scaling']}; ice: {attrs['ice_cover']})."
+            f"Schmidt scaling: {attrs['schmidt_scaling']}; {ice})."
         )
     if verb == "barite_saturation":
         return (

@@ -81,13 +81,19 @@ def fitted(
                 recipe.target, predictors, method, validation=_validation(recipe), **options
             )
         if method == "ann":
-            return best_ensemble(samples, ranked, search.best, **options)
-        predictors = [label for label in ranked.attrs["candidates"] if ranked[label].iloc[0]] + search.always
-        withheld = np.isin(np.arange(ranked.attrs["samples_offered"]), ranked.attrs["test_rows"])
-        validation = withheld if withheld.any() else None
-        model = samples.tracer.fit(recipe.target, predictors, method, validation=validation, **options)
-    note = f"The best of {len(ranked)} subsets of predictors, ranked on {ranked.attrs['selection']}"
-    return replace(model, provenance=model.provenance | {"notes": [note]})
+            model = best_ensemble(samples, ranked, search.best, **options)
+            notes = model.provenance["notes"]
+        else:
+            best = [label for label in ranked.attrs["candidates"] if ranked[label].iloc[0]] + search.always
+            withheld = np.isin(np.arange(ranked.attrs["samples_offered"]), ranked.attrs["test_rows"])
+            validation = withheld if withheld.any() else None
+            model = samples.tracer.fit(recipe.target, best, method, validation=validation, **options)
+            notes = [
+                f"The best of {len(ranked)} subsets of predictors, ranked on {ranked.attrs['selection']}"
+            ]
+    if "test" in ranked.attrs:
+        notes = [*notes, f"The withheld samples, {ranked.attrs['test']}, took no part in that choice"]
+    return replace(model, provenance=model.provenance | {"notes": notes})
 
 
 def fields(recipe: Recipe, grid: xr.Dataset, models: Mapping[str, Model]) -> xr.Dataset:

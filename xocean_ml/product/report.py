@@ -90,8 +90,8 @@ def summary(recipe: Recipe, folder: Path, product: xr.Dataset, models: Mapping[s
             main = model.validation.skill[0]
             held = f"; 90 % intervals held {100 * main['coverage']:.0f} %" if "coverage" in main else ""
             lines.append(
-                f"Skill of {name} ({model.method}, {model.provenance['samples']:,} samples), held out in "
-                f"{main['description']}: R2 {main['r2']:.2f}, RMSE {main['rmse']:.3g}{held}"
+                f"Skill of {name} ({model.method}, {model.provenance['samples']:,} samples; held out: "
+                f"{main['description']}): R2 {main['r2']:.2f}, RMSE {main['rmse']:.3g}{held}"
             )
     headlines = (tables.headline(*result) for result in _results(recipe, folder, models))
     return lines + list(dict.fromkeys(filter(None, headlines)))
@@ -124,6 +124,7 @@ def render(
         )
         return {
             "table": _table(title, scores),
+            "covered": "coverage" in scores,
             "images": images(*(p + tags[name] for p in figures.MODEL_PLOTS)),
         }
 
