@@ -31,8 +31,8 @@ _HEADINGS = {
     "mae": "MAE",
     "coverage": "Inside 90 % interval",
     "n": "Samples",
-    "selection_rmse": "RMSE, selection",
-    "test_rmse": "RMSE, test",
+    "selection_rmse_transformed": "RMSE on the fitted scale: selection",
+    "test_rmse_transformed": "test",
 }
 _SHARES = ("outside_share", "sea_share", "coverage")
 _SKILL = ("split", "description", "n", "r2", "r2_transformed", "rmse", "mae", "bias", "coverage")
@@ -134,7 +134,7 @@ def render(
     search = None
     if recipe.model.search:
         best = pd.read_csv(folder / "tables/search.csv").filter(
-            ["rank", "predictors", "selection_rmse", "test_rmse"]
+            ["rank", "predictors", "selection_rmse_transformed", "test_rmse_transformed"]
         )
         search = {
             "table": _table(f"The best of {len(best)} subsets", best.head(10)),

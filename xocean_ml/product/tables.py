@@ -76,11 +76,12 @@ def headline(table: Table, variable: str, frame: pd.DataFrame) -> str | None:
     row = frame.iloc[-1].dropna()
     if "value" not in row:
         return None
-    line = f"{table.statistic.capitalize()} {variable}: {row['value']:.4g} {units_of(row)}".strip()
+    formula = f" with {row['formula']}" if "formula" in row else ""
+    line = f"{table.statistic.capitalize()} {variable}{formula}: {row['value']:.4g} {units_of(row)}".strip()
     if "lower" in row:
         line += f" (90 % interval {row['lower']:.4g} to {row['upper']:.4g})"
     if "true" in row:
         line += f"; the simulation's true {table.statistic} is {row['true']:.4g}"
     if "alternative" in row:
-        line += f". That is with {row['formula']}; {row['alternative']:.4g} with {row['alternative_formula']}"
+        line += f". With {row['alternative_formula']}, the map gives {row['alternative']:.4g}"
     return line
