@@ -1,3 +1,4 @@
+from . import plot as plot
 from .chemistry.barite import BariteCoefficients as BariteCoefficients
 from .io.downloads import download as download
 from .io.grids import open_grid as open_grid
@@ -10,6 +11,5 @@ from .learn.model import load_model as load_model
 from .learn.published import published as published
 from .learn.skill import scores as scores
 from .product.build import build as build
-from .version import __version__ as __version__
 from .sample import sample_grid as sample_grid
-from . import plot as plot
+from .version import __version__ as __version__

@@ -39,8 +39,14 @@ def regrid():
 def simulated_table(count):
     rng = np.random.default_rng(0)
     seconds = rng.integers(0, 20 * 365 * 86400, count).astype("timedelta64[s]")
-    columns = {"time": np.datetime64("2000-01-01") + seconds, "latitude": rng.uniform(-70, 70, count).round(4)}
-    columns |= {"longitude": rng.uniform(-180, 180, count).round(4), "dms [nmol/L]": rng.lognormal(size=count).round(3)}
+    columns = {
+        "time": np.datetime64("2000-01-01") + seconds,
+        "latitude": rng.uniform(-70, 70, count).round(4),
+    }
+    columns |= {
+        "longitude": rng.uniform(-180, 180, count).round(4),
+        "dms [nmol/L]": rng.lognormal(size=count).round(3),
+    }
     return pd.DataFrame(columns)
 
 
@@ -51,12 +57,21 @@ def samples():
     def interpolated():
         return grid.interp(lat=ds.lat.variable, lon=ds.lon.variable, month=ds.time.dt.month.variable)
 
-    yield Case("`collocate` a million samples, 12 variables", lambda: ds.tracer.collocate(grid), "xarray `interp`", interpolated)
+    yield Case(
+        "`collocate` a million samples, 12 variables",
+        lambda: ds.tracer.collocate(grid),
+        "xarray `interp`",
+        interpolated,
+    )
     yield Case(
         "`bin` a million samples",
         lambda: ds.tracer.bin(1),
         "pandas `groupby`",
-        lambda: frame.dms.groupby([frame.time.dt.month, frame.lat // 1, frame.lon // 1]).agg(["mean", "count", "std"]).to_xarray(),
+        lambda: (
+            frame.dms.groupby([frame.time.dt.month, frame.lat // 1, frame.lon // 1])
+            .agg(["mean", "count", "std"])
+            .to_xarray()
+        ),
     )
     yield Case(
         "`quality_control`, a million samples",
@@ -67,9 +82,17 @@ def samples():
     gappy = grid[["sst"]].assign(chl=grid.chl.where(np.random.default_rng(0).random(grid.chl.shape) > 0.2))
 
     def nearest():
-        return [month[tuple(distance_transform_edt(np.isnan(month), return_distances=False, return_indices=True))] for month in gappy.chl.values]
+        return [
+            month[tuple(distance_transform_edt(np.isnan(month), return_distances=False, return_indices=True))]
+            for month in gappy.chl.values
+        ]
 
-    yield Case("`fill_gaps`, a 1-degree year", lambda: gappy.tracer.fill_gaps("chl"), "SciPy, which crosses land", nearest)
+    yield Case(
+        "`fill_gaps`, a 1-degree year",
+        lambda: gappy.tracer.fill_gaps("chl"),
+        "SciPy, which crosses land",
+        nearest,
+    )
 
 
 GROUPS = [regrid, samples]

@@ -24,7 +24,9 @@ FOLDER = Path(_scratch.name)
 
 
 def python(*arguments):
-    return subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)], check=True, capture_output=True, text=True
+    ).stdout
 
 
 def reading():
@@ -33,9 +35,19 @@ def reading():
         simulated_table(count).to_csv(path, index=False)
         label = f"Read and collocate {count:,} samples"
         yield Case(label, lambda path=path: xo.read_observations(path).tracer.collocate(inputs.surface()))
-    yield Case("`read_observations`, a million rows", lambda: xo.read_observations(path), "pandas", lambda: pd.read_csv(path, parse_dates=["time"]))
+    yield Case(
+        "`read_observations`, a million rows",
+        lambda: xo.read_observations(path),
+        "pandas",
+        lambda: pd.read_csv(path, parse_dates=["time"]),
+    )
     file = inputs.data_folder() / "grids/surface_monthly_1deg.nc"
-    yield Case("`open_grid` and load, a 1-degree year", lambda: xo.open_grid(file).load(), "xarray", lambda: xr.load_dataset(file))
+    yield Case(
+        "`open_grid` and load, a 1-degree year",
+        lambda: xo.open_grid(file).load(),
+        "xarray",
+        lambda: xr.load_dataset(file),
+    )
 
 
 def writing():
@@ -56,17 +68,33 @@ def writing():
     def plain():
         return month.dms.plot(figsize=(9, 4.5), robust=True).figure
 
-    yield Case("`plot.map` to PNG, a 1-degree month", lambda: saved(month.tracer.plot.map("dms")), "xarray `plot`", lambda: saved(plain()))
+    yield Case(
+        "`plot.map` to PNG, a 1-degree month",
+        lambda: saved(month.tracer.plot.map("dms")),
+        "xarray `plot`",
+        lambda: saved(plain()),
+    )
 
 
 def commands():
-    yield Case("`import xocean_ml`", lambda: python("-c", "import xocean_ml"), "`import xarray`", lambda: python("-c", "import xarray"))
+    yield Case(
+        "`import xocean_ml`",
+        lambda: python("-c", "import xocean_ml"),
+        "`import xarray`",
+        lambda: python("-c", "import xarray"),
+    )
     command = ("-m", "xocean_ml")
     yield Case("`xocean-ml list`", lambda: python(*command, "list"))
-    yield Case("`xocean-ml build demo`", lambda: python(*command, "build", "demo", "--out", tempfile.mkdtemp(dir=FOLDER)))
+    yield Case(
+        "`xocean-ml build demo`",
+        lambda: python(*command, "build", "demo", "--out", tempfile.mkdtemp(dir=FOLDER)),
+    )
     grid = inputs.data_folder() / "grids/interior_annual_2deg.nc"
     product = FOLDER / "line.nc"
-    yield Case("`xocean-ml predict ba-si`, 200,160 cells", lambda: python(*command, "predict", "ba-si", grid, "--out", product, "--overwrite"))
+    yield Case(
+        "`xocean-ml predict ba-si`, 200,160 cells",
+        lambda: python(*command, "predict", "ba-si", grid, "--out", product, "--overwrite"),
+    )
     yield Case("`xocean-ml check` of that file", lambda: python(*command, "check", product))
 
 
@@ -78,7 +106,9 @@ def barium_product():
     def ours():
         grid = xo.open_grid(source)
         model = samples.tracer.fit("barium", HYDROGRAPHY, "gp")
-        grid.tracer.predict(model).tracer.barite_saturation().tracer.to_netcdf(FOLDER / "barium.nc", overwrite=True)
+        grid.tracer.predict(model).tracer.barite_saturation().tracer.to_netcdf(
+            FOLDER / "barium.nc", overwrite=True
+        )
 
     def theirs():
         grid = xr.load_dataset(source)
@@ -97,7 +127,13 @@ def barium_product():
 
     wet = int(inputs.woa().temperature.count())
     label = f"Barium from 4,500 simulated samples to a file of {wet:,} wet cells, with intervals"
-    yield Case(label, ours, "xarray and scikit-learn, its prediction scaled from 1 cell in 200", theirs, peer_adds=True)
+    yield Case(
+        label,
+        ours,
+        "xarray and scikit-learn, its prediction scaled from 1 cell in 200",
+        theirs,
+        peer_adds=True,
+    )
 
 
 LARGE_JOB = """

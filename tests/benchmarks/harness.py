@@ -65,11 +65,19 @@ def _measure(function):
 
 
 def duration(seconds):
-    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s" if seconds < 999 else f"{seconds:.0f} s"
+    return (
+        f"{seconds * 1000:.3g} ms"
+        if seconds < 0.9995
+        else f"{seconds:.3g} s"
+        if seconds < 999
+        else f"{seconds:.0f} s"
+    )
 
 
 HEADER = (
-    "| Work | First call | Warm | Memory (MB) | Peer | Its time | Its memory (MB) | Ratio | Remark |\n" + "|---" * 9 + "|"
+    "| Work | First call | Warm | Memory (MB) | Peer | Its time | Its memory (MB) | Ratio | Remark |\n"
+    + "|---" * 9
+    + "|"
 )
 
 
@@ -83,7 +91,11 @@ def run(case):
             _, theirs_seconds, theirs, their_peak = _measure(case.peer)
             theirs_seconds = theirs_seconds * case.peer_scale + (theirs if case.peer_adds else 0)
             ratio = theirs_seconds / warm
-            cells[5:8] = duration(theirs_seconds), f"{their_peak:.0f}", f"{ratio:.0f}x" if ratio >= 10 else f"{ratio:.2g}x"
+            cells[5:8] = (
+                duration(theirs_seconds),
+                f"{their_peak:.0f}",
+                f"{ratio:.0f}x" if ratio >= 10 else f"{ratio:.2g}x",
+            )
         if case.compare:
             cells[8] = case.compare(ours, theirs if case.peer else None)
     return "| " + " | ".join(cells) + " |"

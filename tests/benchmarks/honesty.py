@@ -27,8 +27,16 @@ def withheld_sets():
     yield "Organic carbon, 10-degree blocks", carbon, "doc", SURFACE, fold
     barium = xo.read_observations(inputs.data_folder() / "observations/barium_woce_p01w.csv")
     barium = barium.tracer.collocate(inputs.interior()).dropna("obs", subset=["barium"])
-    barium = barium.assign_coords(depth=barium.tracer.encode(["depth"]).feature_depth.drop_attrs().assign_attrs(units="m"))
-    yield "Barium, stations", barium, "barium", HYDROGRAPHY, np.unique(barium.station, return_inverse=True)[1] % 5
+    barium = barium.assign_coords(
+        depth=barium.tracer.encode(["depth"]).feature_depth.drop_attrs().assign_attrs(units="m")
+    )
+    yield (
+        "Barium, stations",
+        barium,
+        "barium",
+        HYDROGRAPHY,
+        np.unique(barium.station, return_inverse=True)[1] % 5,
+    )
 
 
 def predictions(samples, target, predictors, fold):
@@ -41,7 +49,14 @@ def predictions(samples, target, predictors, fold):
         peers = {"forest": RandomForestRegressor(300, random_state=0, n_jobs=-1), "gp": peer_process()}
         x, y = matrix(train, predictors), train[target].values
         yield pd.DataFrame(
-            {"fold": label, "y": test[target], "p": ours.p, "lower": ours.p_lower, "upper": ours.p_upper, "constant": constant}
+            {
+                "fold": label,
+                "y": test[target],
+                "p": ours.p,
+                "lower": ours.p_lower,
+                "upper": ours.p_upper,
+                "constant": constant,
+            }
             | {name: peer.fit(x, y).predict(matrix(test, predictors)) for name, peer in peers.items()}
         )
 
@@ -70,7 +85,9 @@ def coverage():
 
 def totals():
     grid = inputs.surface().isel(lat=slice(0, None, 3), lon=slice(0, None, 3))
-    fields = [grid.tracer.predict(model) for model in (inputs.wang(), *map(xo.published, ("vs07", "g18", "sd02")))]
+    fields = [
+        grid.tracer.predict(model) for model in (inputs.wang(), *map(xo.published, ("vs07", "g18", "sd02")))
+    ]
     rows = []
     for seed in range(36):
         rng, truth = np.random.default_rng(seed), fields[seed % 4]
@@ -78,12 +95,18 @@ def totals():
         samples = truth.tracer.simulate_cruises("dms", samples=count, cruises=cruises, noise=noise, seed=seed)
         predictors = ["sst", "sss", "log(mld)", "par", "log(chl)", "nitrate"]
         model = samples.tracer.collocate(grid, method="nearest").tracer.fit("dms", predictors, seed=seed)
-        total, true = (ds.tracer.flux().tracer.total("dms_flux") for ds in (grid.tracer.predict(model), truth))
-        rows.append([noise, *(float(total[f"dms_flux{end}"] / true.dms_flux) - 1 for end in ("", "_lower", "_upper"))])
+        total, true = (
+            ds.tracer.flux().tracer.total("dms_flux") for ds in (grid.tracer.predict(model), truth)
+        )
+        rows.append(
+            [noise, *(float(total[f"dms_flux{end}"] / true.dms_flux) - 1 for end in ("", "_lower", "_upper"))]
+        )
     t = pd.DataFrame(rows, columns=["noise", "error", "lower", "upper"])
     rms = np.sqrt((t.error**2).mean())
     print(f"held {((t.lower <= 0) & (t.upper >= 0)).sum()} of {len(t)}; RMS error {rms:.1%}")
-    print(f"median half-width {(t.upper - t.lower).median() / 2:.1%}; bias at 0.6: {t.error[t.noise == 0.6].mean():+.1%}")
+    print(
+        f"median half-width {(t.upper - t.lower).median() / 2:.1%}; bias at 0.6: {t.error[t.noise == 0.6].mean():+.1%}"
+    )
 
 
 if __name__ == "__main__":

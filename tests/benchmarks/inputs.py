@@ -14,7 +14,9 @@ WOA_LEVELS = np.r_[0:100:5, 100:500:25, 500:2000:50, 2000:5501:100].astype(float
 
 
 def data_folder():
-    return Path(os.environ.get("XOCEAN_ML_TEST_DATA") or sys.exit("Set XOCEAN_ML_TEST_DATA to the test data."))
+    return Path(
+        os.environ.get("XOCEAN_ML_TEST_DATA") or sys.exit("Set XOCEAN_ML_TEST_DATA to the test data.")
+    )
 
 
 @cache
@@ -34,7 +36,9 @@ def nickel():
 
 @cache
 def carbon():
-    return xo.read_observations(data_folder() / "observations/doc_surface_hansell.csv").tracer.collocate(surface())
+    return xo.read_observations(data_folder() / "observations/doc_surface_hansell.csv").tracer.collocate(
+        surface()
+    )
 
 
 @cache
@@ -79,6 +83,8 @@ def dms_samples(count, cruises, seed=0):
 
 def rows(ds, names):
     """The complete cells as a (cell, variable) matrix, and their mask."""
-    columns = np.stack([array.values.ravel() for array in xr.broadcast(*(ds[name] for name in names))], axis=1)
+    columns = np.stack(
+        [array.values.ravel() for array in xr.broadcast(*(ds[name] for name in names))], axis=1
+    )
     wet = np.isfinite(columns).all(axis=1)
     return columns[wet].astype(float), wet

@@ -50,9 +50,13 @@ def gp_fit():
         lambda: train.tracer.fit("nickel", HYDROGRAPHY, "gp", validation=None),
         "scikit-learn",
         lambda: peer_process().fit(matrix(train, HYDROGRAPHY), train.nickel.values),
-        compare=lambda a, b: errors(a.score(test).rmse.item(), rmse(test.nickel, b.predict(matrix(test, HYDROGRAPHY)))),
+        compare=lambda a, b: errors(
+            a.score(test).rmse.item(), rmse(test.nickel, b.predict(matrix(test, HYDROGRAPHY)))
+        ),
     )
-    yield Case('Fit "auto" with validation, 4,756 x 7', lambda: inputs.nickel().tracer.fit("nickel", HYDROGRAPHY))
+    yield Case(
+        'Fit "auto" with validation, 4,756 x 7', lambda: inputs.nickel().tracer.fit("nickel", HYDROGRAPHY)
+    )
 
 
 def gp_predict():
@@ -86,7 +90,9 @@ def gp_predict():
         "The same, with its variance",
         lambda: grid.tracer.predict(model).nickel_std.values,
         "scikit-learn, scaled from 1 cell in 20",
-        lambda: np.concatenate([peer.predict(part, return_std=True)[1] for part in np.array_split(scaled[::20], 5)]),
+        lambda: np.concatenate(
+            [peer.predict(part, return_std=True)[1] for part in np.array_split(scaled[::20], 5)]
+        ),
         20,
         excess,
     )
@@ -96,13 +102,21 @@ def mete_samples():
     """Nickel with Mete's twelve predictors."""
     annual = inputs.surface().tracer.derive(["mld_max", "log_chl_mean"])[["mld_max", "log_chl_mean"]]
     relief = xo.open_grid(inputs.data_folder() / "layouts/etopo60.cdf")
-    return inputs.nickel().tracer.collocate(annual, method="nearest").tracer.collocate(relief, method="nearest").compute()
+    return (
+        inputs.nickel()
+        .tracer.collocate(annual, method="nearest")
+        .tracer.collocate(relief, method="nearest")
+        .compute()
+    )
 
 
 def gp_search():
     """Both sides run the same ten subsets; ours runs another 390 to spread its start-up."""
     samples, rng = mete_samples(), np.random.default_rng(0)
-    subsets = [[p for bit, p in enumerate(METE_FEATURES) if code >> bit & 1] for code in rng.permutation(4095)[:400] + 1]
+    subsets = [
+        [p for bit, p in enumerate(METE_FEATURES) if code >> bit & 1]
+        for code in rng.permutation(4095)[:400] + 1
+    ]
     indian = samples.basin.values == "Indian"
     rest = samples.isel(obs=~indian)
     aside = xo.splits.RandomSplit(rest).fold == 0
@@ -116,7 +130,9 @@ def gp_search():
         return np.mean(found)
 
     def compare(table, error):
-        return errors(table.set_index("predictors").selection_rmse[[", ".join(s) for s in subsets[:10]]].mean(), error)
+        return errors(
+            table.set_index("predictors").selection_rmse[[", ".join(s) for s in subsets[:10]]].mean(), error
+        )
 
     yield Case(
         "Search 400 of Mete's 4095 Gaussian processes",
@@ -140,7 +156,9 @@ def mlp_fit():
 
     def theirs():
         with joblib.parallel_config("loky", inner_max_num_threads=1):
-            return joblib.Parallel(-1)(joblib.delayed(_small_network)(x, (y - y.mean()) / y.std(), s) for s in range(200))
+            return joblib.Parallel(-1)(
+                joblib.delayed(_small_network)(x, (y - y.mean()) / y.std(), s) for s in range(200)
+            )
 
     def compare(model, networks):
         fitted = y.mean() + y.std() * np.mean([network.predict(x_test) for network in networks], axis=0)
@@ -170,7 +188,9 @@ def forest():
     cells = inputs.rows(inputs.surface(), NINE)[0][:50_000]
     wrapped = xo.wrap(peer, {name: train[name].attrs["units"] for name in NINE}, "doc", "umol/kg")
     model = xo.Model("forest", wrapped.target, wrapped.encoder, Forest.from_trees(peer.estimators_))
-    ds = points(**{name: (column, train[name].attrs["units"]) for name, column in zip(NINE, cells.T, strict=True)})
+    ds = points(
+        **{name: (column, train[name].attrs["units"]) for name, column in zip(NINE, cells.T, strict=True)}
+    )
     yield Case(
         "Predict 1000 trees on 50,000 cells",
         lambda: ds.tracer.predict(model).doc.values,
@@ -185,7 +205,10 @@ def _wang_in_keras():
 
     layers = [keras.Input((13,))]
     for _ in range(2):
-        layers += [keras.layers.Dense(128, "relu", kernel_regularizer=keras.regularizers.L2(0.001)), keras.layers.Dropout(0.25)]
+        layers += [
+            keras.layers.Dense(128, "relu", kernel_regularizer=keras.regularizers.L2(0.001)),
+            keras.layers.Dropout(0.25),
+        ]
     return keras.Sequential([*layers, keras.layers.Dense(1)])
 
 
@@ -197,7 +220,10 @@ def ann_fit():
     train, test = samples.isel(obs=~tested), samples.isel(obs=tested)
     encoder = train.tracer.fit("dms", method="linear", preset="wang2020", validation=None)
     x, x_test = (
-        part.tracer.encode(encoder).filter_by_attrs(xocean_ml_source="encode").to_array().values.T.astype("f4")
+        part.tracer.encode(encoder)
+        .filter_by_attrs(xocean_ml_source="encode")
+        .to_array()
+        .values.T.astype("f4")
         for part in (train, test)
     )
     y, aside = np.log(train.dms.values), folds.in_bands(train, folds.TEST_BANDS) == 0
@@ -227,7 +253,9 @@ def ann_fit():
 def ann_predict():
     grid, published = inputs.surface(), inputs.wang()
     peers = [_wang_in_keras() for _ in range(10)]
-    ours = Networks.joined([xo.wrap(p, dict.fromkeys(map(str, range(13))), "y", None).regressor.storable() for p in peers], 0, 1)
+    ours = Networks.joined(
+        [xo.wrap(p, dict.fromkeys(map(str, range(13))), "y", None).regressor.storable() for p in peers], 0, 1
+    )
     model = xo.Model("ann", published.target, published.encoder, ours)
     labels = [*WANG_ENVIRONMENT, *WANG_PLACE_AND_DATE]
     assert model.predictors == labels

@@ -18,7 +18,12 @@ def mete():
     table = E.feature_search(samples, "nickel")
     shown = table[["predictors", "selection_mae", "test_mae", "test_mape"]]
     line = samples.tracer.fit("nickel", ["phosphate"], "linear", validation="Indian").skill.mae.iloc[0]
-    print(shown.head(3), shown.nsmallest(3, "test_mae"), shown[shown.predictors == ", ".join(METE_FAVOURED)], sep="\n")
+    print(
+        shown.head(3),
+        shown.nsmallest(3, "test_mae"),
+        shown[shown.predictors == ", ".join(METE_FAVOURED)],
+        sep="\n",
+    )
     print(table[["selection_mae", "test_mae", "selection_n", "test_n"]].describe())
     print(f"A line on phosphate: {line:.3f}, beaten by {(table.test_mae < line).sum()}")
     print(table.groupby("count")[["selection_mae", "test_mae"]].min().T)
@@ -45,7 +50,12 @@ def mcnabb():
     cells = samples[["doc", "sst", "sss"]].tracer.bin(0.25, as_samples=True).tracer.collocate(grid)
     for split in ("random", "blocks"):
         r2 = E.ensemble_skill(cells, "doc", predictors, split=split).r2_transformed
-        print(split, r2.xs("all", level=1), r2.drop("all", level=1).groupby("model").agg(["min", "max"]), sep="\n")
+        print(
+            split,
+            r2.xs("all", level=1),
+            r2.drop("all", level=1).groupby("model").agg(["min", "max"]),
+            sep="\n",
+        )
     print(E.resolution_sensitivity(samples, grid, "doc", predictors))
     print(cells.tracer.principal_components(["doc", *predictors]).explained.values)
     print(cells.tracer.correlations("doc", predictors))
@@ -53,10 +63,14 @@ def mcnabb():
     drivers = grid[["wind_speed", "sst"]].sel(month=[6, 7, 8]).tracer.regrid(published)
     filled = published.merge(drivers).tracer.fill_gaps(["wind_speed", "sst"])
     for name in ("dms_ann", "dms_rfr"):
-        print(name, float(filled.tracer.flux("GM12", schmidt=False, dms=name).tracer.total("dms_flux").dms_flux))
+        print(
+            name, float(filled.tracer.flux("GM12", schmidt=False, dms=name).tracer.total("dms_flux").dms_flux)
+        )
 
 
 if __name__ == "__main__":
-    pd.set_option("display.width", 200, "display.max_columns", 30, "display.max_colwidth", 150, "display.precision", 4)
+    pd.set_option(
+        "display.width", 200, "display.max_columns", 30, "display.max_colwidth", 150, "display.precision", 4
+    )
     for name in sys.argv[1:] or ("mete", "wang", "mcnabb"):
         {"mete": mete, "wang": wang, "mcnabb": mcnabb}[name]()

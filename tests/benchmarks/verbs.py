@@ -37,7 +37,12 @@ def flux():
     sizes |= {"8 such years, float64": years.astype(float), "8 such years, dask": years.chunk(run=1)}
     for label, ds in sizes.items():
         peer = "dask arrays" if "dask" in label else "NumPy"
-        yield Case(f"`flux`, {label}", lambda ds=ds: ds.tracer.flux().dms_flux.values, peer, lambda ds=ds: numpy_flux(ds))
+        yield Case(
+            f"`flux`, {label}",
+            lambda ds=ds: ds.tracer.flux().dms_flux.values,
+            peer,
+            lambda ds=ds: numpy_flux(ds),
+        )
 
 
 def barite():
@@ -51,7 +56,12 @@ def barite():
             "dask arrays" if "dask" in label else "NumPy",
             lambda ds=ds: numpy_omega(ds),
         )
-    yield Case("`barium_star`, the WOA grid", whole.tracer.barium_star, "xarray", lambda: whole.barium - (0.54 * whole.silicate + 39.3))
+    yield Case(
+        "`barium_star`, the WOA grid",
+        whole.tracer.barium_star,
+        "xarray",
+        lambda: whole.barium - (0.54 * whole.silicate + 39.3),
+    )
 
 
 def reductions():
@@ -66,10 +76,17 @@ def reductions():
         )
 
     def inventory():
-        density = gsw.rho(gsw.SR_from_SP(whole.salinity), gsw.CT_from_pt(whole.salinity, whole.temperature), 0)
+        density = gsw.rho(
+            gsw.SR_from_SP(whole.salinity), gsw.CT_from_pt(whole.salinity, whole.temperature), 0
+        )
         return (whole.barium * density).weighted(volume).sum()
 
-    yield Case("`total`, the WOA grid, per kilogram", lambda: whole.tracer.total("barium"), "xarray and gsw", inventory)
+    yield Case(
+        "`total`, the WOA grid, per kilogram",
+        lambda: whole.tracer.total("barium"),
+        "xarray and gsw",
+        inventory,
+    )
     year = inputs.dms_field().tracer.flux()[["dms_flux"]]
     yield Case(
         "`total` by month, a 1-degree year",
@@ -84,11 +101,23 @@ def small_models():
     profile = inputs.woa().sel(lat=30.5, lon=-150.5)
     for method in ("gp", "auto"):
         model = samples.tracer.fit("nickel", HYDROGRAPHY, method)
-        yield Case(f'`predict` "{method}" with intervals, one profile', lambda m=model: profile.tracer.predict(m))
-        yield Case(f'`predict` "{method}" with intervals, 200,160 cells', lambda m=model: inputs.interior().tracer.predict(m))
-    yield Case("`predict` Wang's network, a 1-degree month", lambda: grid.isel(month=0).tracer.predict(inputs.wang()))
+        yield Case(
+            f'`predict` "{method}" with intervals, one profile', lambda m=model: profile.tracer.predict(m)
+        )
+        yield Case(
+            f'`predict` "{method}" with intervals, 200,160 cells',
+            lambda m=model: inputs.interior().tracer.predict(m),
+        )
+    yield Case(
+        "`predict` Wang's network, a 1-degree month", lambda: grid.isel(month=0).tracer.predict(inputs.wang())
+    )
     line = xo.published("ba-si")
-    yield Case("`predict` a line, the WOA grid", lambda: inputs.woa().tracer.predict(line), "xarray", lambda: 0.54 * inputs.woa().silicate + 39.3)
+    yield Case(
+        "`predict` a line, the WOA grid",
+        lambda: inputs.woa().tracer.predict(line),
+        "xarray",
+        lambda: 0.54 * inputs.woa().silicate + 39.3,
+    )
     yield Case(
         "`encode` two logarithms, a 1-degree year",
         lambda: grid.tracer.encode(["log(chl)", "log(mld)"]),

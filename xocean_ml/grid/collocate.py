@@ -210,8 +210,12 @@ def collocate(
         ds = ds.assign_coords(depth=(depth.dims, depth.data, quantity_attrs(describe("depth"))))
 
     if variables is None:  # A constant, such as one attenuation for the whole ocean, holds at every sample.
-        constants = [name for name in field_names(grid, anywhere=True) if grid[name].ndim == 0 and name not in ds]
-        ds = ds.assign({name: grid.variables[name] for name in constants if meaning_of(grid, name) in QUANTITIES})
+        constants = [
+            name for name in field_names(grid, anywhere=True) if grid[name].ndim == 0 and name not in ds
+        ]
+        ds = ds.assign(
+            {name: grid.variables[name] for name in constants if meaning_of(grid, name) in QUANTITIES}
+        )
     meanings = {name: meaning_of(grid, name) for name in names}
     heights = []
     for name in sorted(names, key=lambda name: meanings[name] not in WATER):

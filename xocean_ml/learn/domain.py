@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
+from xocean_ml.compute.threads import thread_count
 from xocean_ml.grid.axes import chord_to_km, unit_vectors
 from xocean_ml.learn.storage import stored
 
-_NEIGHBOURS = 8
+_NEIGHBOURS, _SMOOTHED_OVER = 8, 32
 FARTHEST_KM = 20_000.0
 
 
@@ -22,13 +23,18 @@ class Domain:
     weights: np.ndarray
     #: (sample, feature), weighted.
     points: np.ndarray
-    #: The size of each sample's error when it was held out.
+    #: The size of the held-out errors around each sample.
     errors: np.ndarray
     #: (sample, 3) unit vectors; NaN where the place is unknown.
     places: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Domain":
-        return replace(self, points=self.points[rows], errors=self.errors[rows], places=self.places[rows])
+    def smoothed(self, rows: np.ndarray | slice) -> "Domain":
+        """The domain of some of the samples, with each error averaged over its neighbours among them."""
+        points, errors = self.points[rows], self.errors[rows]
+        nearest = KDTree(points).query(
+            points, range(1, min(_SMOOTHED_OVER, len(points)) + 1), workers=thread_count()
+        )[1]
+        return replace(self, points=points, errors=errors[nearest].mean(axis=1), places=self.places[rows])
 
     @cached_property
     def _tree(self) -> KDTree:

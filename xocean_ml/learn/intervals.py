@@ -10,17 +10,20 @@ from xocean_ml.learn.storage import stored
 _LEVELS = np.linspace(0, 1, 1001)
 #: Errors grow with distance from the nearest ship over about this range.
 _REMOTE_KM = 3000.0
-#: The pull of each sign of doubt towards an equal share, in samples' worth of evidence per sample.
-_SHRINKAGE = 0.01
+#: The pull of each sign of doubt towards an equal share: errors come from few independent places.
+_SHRINKAGE = 0.2
 
 
 def signs_of_doubt(
-    distance: np.ndarray, local_error: np.ndarray, spread: np.ndarray, remoteness: np.ndarray
+    distance: np.ndarray,
+    local_error: np.ndarray,
+    spread: np.ndarray,
+    remoteness: np.ndarray,
+    size: np.ndarray,
 ) -> np.ndarray:
     """(sign, sample) terms whose weighted sum is the squared scale of the error."""
-    return np.array(
-        [np.ones_like(distance), distance**2, local_error**2, spread**2, -np.expm1(-remoteness / _REMOTE_KM)]
-    )
+    remote = -np.expm1(-remoteness / _REMOTE_KM)
+    return np.array([np.ones_like(distance), distance**2, local_error**2, spread**2, remote, size**2])
 
 
 @stored

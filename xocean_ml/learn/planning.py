@@ -75,7 +75,8 @@ def suggest_samples(
     likeness = (np.exp(-apart / (np.median(apart) / 2 + 1e-12)) + np.exp(-km)) / 2
     # The error that would remain right beside a sample is scatter, which no number of them can remove.
     nothing = np.zeros(cells.size)
-    beside = calibration.scale(signs_of_doubt(nothing, calibration.domain.compare(x)[2], nothing, nothing))
+    local_error, size = calibration.domain.compare(x)[2], model.target.size(mean)
+    beside = calibration.scale(signs_of_doubt(nothing, local_error, nothing, nothing, size))
     noise = (calibration.scale.rms * beside * model.target.slope(mean)) ** 2
     reducible = np.sqrt(np.maximum(std**2 - noise, 0))
     covariance = likeness * reducible[:, None] * reducible

@@ -47,7 +47,9 @@ class Prediction:
         std, reach = spread, ndtri(0.5 + self.level / 2) * spread
         if calibration is not None:
             nearest, distance, local_error = calibration.domain.compare(x)
-            scale = calibration.scale(signs_of_doubt(distance, local_error, spread, remoteness))
+            scale = calibration.scale(
+                signs_of_doubt(distance, local_error, spread, remoteness, target.size(fitted))
+            )
             std, reach = calibration.scale.rms * scale, calibration.scale.reach(self.level) * scale
             found["applicable"] = nearest <= calibration.threshold
         found["lower"] = np.minimum(target.quantile(fitted - reach), mean)

@@ -52,6 +52,10 @@ class Target:
             values if self.transform == "log" else np.hypot(1, values) if self.transform == "asinh" else 1.0
         )
 
+    def size(self, fitted: np.ndarray) -> np.ndarray:
+        """What errors may grow in proportion to: an untransformed concentration, and otherwise nothing."""
+        return np.maximum(fitted, 0) * (self.non_negative and self.transform == "none")
+
     def smeared(self, values: np.ndarray, fitted: np.ndarray) -> "Target":
         """The target with the factors that make held-out `fitted` predictions add up to the observed values.
 

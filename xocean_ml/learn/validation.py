@@ -132,11 +132,12 @@ class Validator:
         domain = self._domain(x, encoder, rows[main], errors[main])
         compared = []
         for fold in self.calibrating:
-            seen = domain.take(fold.train)
+            seen = domain.smoothed(fold.train)
             remote = seen.remoteness(samples.place("lat")[fold.test], samples.place("lon")[fold.test])
             compared.append([*in_blocks(seen.compare, x[:, fold.test]), *remote])
         nearest, distance, local_error, remoteness = np.hstack(compared)
-        signs, largest = signs_of_doubt(distance, local_error, spread, remoteness), float(self.truth.std())
+        signs = signs_of_doubt(distance, local_error, spread, remoteness, samples.target.size(mean))
+        largest = float(self.truth.std())
         scale = ErrorScale.fit(signs, errors, largest)
 
         fold_number = np.repeat(np.arange(len(self.main)), [fold.test.size for fold in self.main])
@@ -151,7 +152,9 @@ class Validator:
         groups = folds.blocks(tested.places)[0] if spatial else np.zeros(len(tested), int)
         standard = errors[main] / np.maximum(scale.rms * scale(signs[:, main]), 1e-300)
         structure = error_structure(tested, standard, groups, self.method.seed)
-        calibration = Calibration(domain, applicability_threshold(nearest[main]), scale, structure)
+        calibration = Calibration(
+            domain.smoothed(slice(None)), applicability_threshold(nearest[main]), scale, structure
+        )
 
         ends = [self.target.quantile(mean[main] + side * reach) for side in (-1, 1)]
         where = [tested.place(name) for name in ("lat", "lon", "depth")]

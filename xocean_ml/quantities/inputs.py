@@ -28,9 +28,13 @@ class Inputs:
             find_optional(ds, name, choice)
         #: The Dataset's variables that have been read, in order.
         self.used: dict[str, None] = {}
+        self._found: dict[tuple[str, str | None], str | None] = {}
 
     def _own(self, name: str) -> str | None:
-        return find_optional(self.ds, name, self.given.get(name))
+        key = (name, self.given.get(name))
+        if key not in self._found:
+            self._found[key] = find_optional(self.ds, *key)
+        return self._found[key]
 
     def name(self, name: str) -> str | None:
         """The variable that holds a quantity; at the surface, `temperature` and `sst` serve for each other."""

@@ -1,6 +1,7 @@
 """Finding a variable by what it means."""
 
 import difflib
+from functools import lru_cache
 from typing import Any
 
 import xarray as xr
@@ -22,35 +23,45 @@ def plain(ds: xr.Dataset) -> xr.Dataset:
     return ds.pint.dequantify(format="D")
 
 
-def _by_standard_name(ds: xr.Dataset, quantity: Quantity) -> list[str]:
-    if not any("standard_name" in variable.attrs for variable in ds.variables.values()):
-        return []
+_TELLING_ATTRS = ("standard_name", "units", "bounds", QUANTITY)
+
+
+@lru_cache(maxsize=256)
+def _standard_names(labels: tuple[tuple[str, str], ...]) -> dict[str, list[str]]:
     import cf_xarray  # noqa: F401
 
-    holders = ds.cf.standard_names
-    return [name for standard_name in quantity.standard_names for name in holders.get(standard_name, [])]
+    return xr.Dataset({name: ((), 0, {"standard_name": label}) for name, label in labels}).cf.standard_names
 
 
-def _candidates(ds: xr.Dataset, quantity: Quantity) -> list[str]:
-    if quantity.name in ds.variables:
-        return [quantity.name]
-    bounds = {variable.attrs.get("bounds") for variable in ds.variables.values()}
-    attrs = {str(name): variable.attrs for name, variable in ds.variables.items() if name not in bounds}
-    marked = [name for name in attrs if attrs[name].get(QUANTITY) == quantity.name]
+@lru_cache(maxsize=4096)
+def _matches(variables: tuple[tuple[str, ...], ...], quantity_name: str) -> list[str]:
+    """Search (name, *telling attributes) rows. Cached, since one verb asks the same many times over."""
+    quantity, bounds = describe(quantity_name), {row[3] for row in variables}
+    rows = [row for row in variables if row[0] not in bounds]
+    marked = [name for name, *_, mark in rows if mark == quantity.name]
     # A variable that goes by another quantity's name is that quantity, whatever its standard name says.
-    others = QUANTITIES.keys() - {quantity.name}
-    standard = [name for name in _by_standard_name(ds, quantity) if name in attrs and name not in others]
-    found = list(dict.fromkeys(marked + standard))
-    found = found or [name for name in attrs if name.lower() == quantity.name.lower()]
-    found = found or [name for name in attrs if name.lower() in quantity.aliases]
+    labels = tuple((name, label) for name, label, *_ in rows if label and name not in QUANTITIES)
+    holders = _standard_names(labels) if labels else {}
+    found = list(
+        dict.fromkeys(marked + [name for label in quantity.standard_names for name in holders.get(label, [])])
+    )
+    found = found or [name for name, *_ in rows if name.lower() == quantity.name.lower()]
+    found = found or [name for name, *_ in rows if name.lower() in quantity.aliases]
     if not found and quantity.name in ("lat", "lon"):
-        labelled = {name: str(attrs[name].get("units", "")) for name in attrs}
-        found = [
-            name
-            for name, units in labelled.items()
-            if units.lower().startswith("deg") and normalise(units) == quantity.units
-        ]
+        angles = [(name, units) for name, _, units, *_ in rows if units.lower().startswith("deg")]
+        found = [name for name, units in angles if normalise(units) == quantity.units]
     return found
+
+
+def _candidates(ds: xr.Dataset, name: str) -> list[str]:
+    if name in ds.variables:
+        return [name]
+    rows = [
+        (str(label), *[str(attrs.get(key, "")) for key in _TELLING_ATTRS])
+        for label, variable in ds.variables.items()
+        for attrs in [variable.attrs]
+    ]
+    return _matches(tuple(rows), name)
 
 
 def _suggestion(ds: xr.Dataset, name: str) -> str:
@@ -73,7 +84,7 @@ def find_optional(ds: xr.Dataset, name: str, given: str | None = None) -> str | 
         if given not in ds.variables:
             raise ValueError(f"{name}={given!r} names no variable. {_suggestion(ds, given)}")
         return given
-    found = _candidates(ds, describe(name))
+    found = _candidates(ds, name)
     if len(found) > 1:
         raise ValueError(
             f"{' and '.join(map(repr, found))} could each be {name}. Choose one: pass {name}={found[0]!r}, "
