@@ -186,10 +186,10 @@ def forest():
         compare=lambda a, b: errors(a.score(test).rmse.item(), rmse(test.doc, b.predict(matrix(test, NINE)))),
     )
     cells = inputs.rows(inputs.surface(), NINE)[0][:50_000]
-    wrapped = xo.wrap(peer, {name: train[name].attrs["units"] for name in NINE}, "doc", "umol/kg")
+    wrapped = xo.wrap(peer, {name: train[name].attrs.get("units") for name in NINE}, "doc", "umol/kg")
     model = xo.Model("forest", wrapped.target, wrapped.encoder, Forest.from_trees(peer.estimators_))
     ds = points(
-        **{name: (column, train[name].attrs["units"]) for name, column in zip(NINE, cells.T, strict=True)}
+        **{name: (column, train[name].attrs.get("units")) for name, column in zip(NINE, cells.T, strict=True)}
     )
     yield Case(
         "Predict 1000 trees on 50,000 cells",
