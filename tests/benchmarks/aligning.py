@@ -37,17 +37,13 @@ def regrid():
 
 
 def simulated_table(count):
-    rng = np.random.default_rng(0)
+    """Samples scattered over the sea and twenty years."""
+    rng, sst = np.random.default_rng(0), inputs.surface().sst[0]
+    row, column = rng.choice(np.argwhere(sst.notnull().values), count).T
     seconds = rng.integers(0, 20 * 365 * 86400, count).astype("timedelta64[s]")
-    columns = {
-        "time": np.datetime64("2000-01-01") + seconds,
-        "latitude": rng.uniform(-70, 70, count).round(4),
-    }
-    columns |= {
-        "longitude": rng.uniform(-180, 180, count).round(4),
-        "dms [nmol/L]": rng.lognormal(size=count).round(3),
-    }
-    return pd.DataFrame(columns)
+    lat, lon = np.array([sst.lat.values[row], sst.lon.values[column]]) + rng.uniform(-0.5, 0.5, (2, count))
+    numbers = {"latitude": lat, "longitude": lon, "dms [nmol/L]": rng.lognormal(size=count)}
+    return pd.DataFrame(numbers).round(4).assign(time=np.datetime64("2000-01-01") + seconds)
 
 
 def samples():

@@ -19,7 +19,7 @@ def _apply(x):
 @given(st.floats(-600, 600))
 def test_vector_maths_matches_numpy(x):
     grown, logarithm, logistic = _apply(x)
-    assert grown == pytest.approx(np.exp(x), rel=1e-12, abs=0)
+    assert grown == pytest.approx(np.exp(x), rel=2e-12, abs=0)
     assert logarithm == pytest.approx(np.log(abs(x) + 1e-9), abs=1e-13)
     assert logistic == pytest.approx(1 / (1 + np.exp(-x)), abs=3e-7)
 

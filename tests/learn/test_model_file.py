@@ -79,7 +79,7 @@ def test_a_damaged_file_is_an_error_or_unchanged(saved, place, junk, cut):
 
 
 def test_newer_foreign_and_inconsistent_files_are_refused(saved, tmp_path):
-    model, path = saved
+    _, path = saved
     xr.load_dataset(path).assign_attrs(xocean_ml_model_format=99).to_netcdf(tmp_path / "newer.nc")
     SAMPLES.to_netcdf(tmp_path / "samples.nc")
     broken = xo.load_model(path)

@@ -17,6 +17,11 @@ _LOG2E = 1.4426950408889634
 _ROUNDER = 6755399441055744.0
 _ROUNDER32 = np.float32(12582912.0)
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
+_EXP_SERIES = tuple(
+    np.polynomial.Chebyshev.interpolate(np.exp, 8, [-_LN2 / 2, _LN2 / 2])
+    .convert(kind=np.polynomial.Polynomial)
+    .coef.tolist()
+)
 f32 = np.float32
 
 
@@ -38,12 +43,17 @@ _single = _bit_cast(types.int32, types.float32)
 
 @inlined
 def exp(x: float) -> float:
-    """e^x for x below 709, with a relative error under 1e-12. NaN stays NaN."""
+    """e^x for x below 709, with a relative error under 2e-12. NaN stays NaN."""
     x = -700.0 if x < -700.0 else x
     shifted = x * _LOG2E + _ROUNDER
     r = x - (shifted - _ROUNDER) * _LN2
-    tail = 1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r * (1 / 3628800))))
-    series = 1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * tail)))))
+    c, q = _EXP_SERIES, r * r
+    # In pairs (Estrin's scheme), so that the terms need not wait for each other.
+    low, high = (
+        (c[0] + c[1] * r) + q * (c[2] + c[3] * r),
+        (c[4] + c[5] * r) + q * (c[6] + c[7] * r + c[8] * q),
+    )
+    series = low + (q * q) * high
     return series * _double((_bits(shifted) + 1023) << 52)
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from xocean_ml.grid.axes import Axes, axis_centres, cell_bounds, cell_positions, grid_axes, loaded
@@ -151,7 +152,7 @@ def bin_samples(
             "Pass as_samples=True, fewer variables=, or a coarser or regional grid."
         )
     flat = np.ravel_multi_index([own[inside] for own in index.values()], shape)
-    occupied, cell = np.unique(flat, return_inverse=True)
+    cell, occupied = pd.factorize(flat, sort=True)
 
     def laid_out(values: np.ndarray, attrs: dict[str, object]) -> xr.Variable:
         if as_samples:

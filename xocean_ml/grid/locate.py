@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from xocean_ml.compute.threads import thread_count
+from xocean_ml.compute.blocks import CHEAP_BLOCK, frozen
+from xocean_ml.compute.jit import kernel
+from xocean_ml.compute.threads import map_threads, thread_count
 from xocean_ml.grid.axes import (
     EARTH_RADIUS,
     Axes,
@@ -40,6 +42,37 @@ class Bracket(NamedTuple):
         return Bracket(*(part[which] for part in self))
 
 
+@kernel
+def _place(
+    cells: np.ndarray,
+    order: np.ndarray,
+    period: float,
+    slack: float,
+    at: np.ndarray,
+    own: np.ndarray,
+    other: np.ndarray,
+    weight: np.ndarray,
+) -> None:
+    """Fill a `Bracket`, given the rising cells' low edges, high edges, centres and steps to the next."""
+    count, start = order.size, cells[0, 0]
+    per_unit = count / (cells[1, -1] - start)
+    for i in range(at.size):
+        x = at[i] - period * np.floor((at[i] - start + slack) / period) if period else at[i]
+        guess = (x - start) * per_unit  # Right for even cells, which spares them the search.
+        cell = int(guess) if 0 <= guess < count else 0
+        if not cells[0, cell] <= x < cells[1, cell]:
+            cell = max(np.searchsorted(cells[0], x, side="right") - 1, 0)
+        inside = start - slack <= x < cells[1, cell] + slack
+        offset = x - cells[2, cell] if inside else 0.0
+        share = abs(offset) / cells[3, cell - (offset <= 0)]
+        beside = cell + (2 * (offset > 0) - 1) * (share > 0)
+        own[i], other[i], weight[i] = (
+            order[cell] if inside else -1,
+            order[beside - count * (beside == count)],
+            share,
+        )
+
+
 def bracket(
     centres: np.ndarray, bounds: np.ndarray, at: np.ndarray, period: float | None = None, closed: bool = True
 ) -> Bracket:
@@ -51,24 +84,25 @@ def bracket(
     order = order[np.argsort(centres[order], kind="stable")]
     centres, low, high = centres[order], *bounds[order].T
     slack = 1e-6 * np.min(high - low, initial=100.0) if closed else 0.0
-    with np.errstate(invalid="ignore"):
-        at = at - period * np.floor((at - low[0] + slack) / period) if period else at
     # Bounds stored in single precision leave hairline gaps between cells.
     high = np.append(np.where(low[1:] - high[:-1] < 0.01 * (high - low)[:-1], low[1:], high[:-1]), high[-1])
     if period and low[0] + period - high[-1] < 0.01 * (high[-1] - low[-1]):
         high[-1] = low[0] + period
-    own = np.maximum(np.searchsorted(low, at, side="right") - 1, 0)
-    inside = (at >= low[0] - slack) & (at < high[own] + slack)
-
     turn = period or np.inf
     to_next = np.append(centres[1:], centres[0] + turn) - centres
     gap = np.append(low[1:], low[0] + turn) - high
     to_next[~(gap < 0.05 * to_next) | (to_next <= 0)] = np.inf
-    offset = np.where(inside, at - centres[own], 0.0)
-    ahead = offset > 0
-    weight = np.abs(offset) / to_next[np.where(ahead, own, own - 1)]
-    other = np.where(weight > 0, (own + np.where(ahead, 1, -1)) % centres.size, own)
-    return Bracket(np.where(inside, order[own], -1), order[other], weight)
+    axis = (
+        frozen(np.array([low, high, centres, to_next])),
+        frozen(order, np.intp),
+        float(period or 0),
+        slack,
+    )
+    flat = frozen(at).reshape(-1)
+    found = Bracket(np.empty(flat.size, np.intp), np.empty(flat.size, np.intp), np.empty(flat.size))
+    parts = [slice(start, start + CHEAP_BLOCK) for start in range(0, flat.size, CHEAP_BLOCK)]
+    map_threads(lambda part: _place(*axis, flat[part], *found.take(part)), parts)
+    return Bracket(*(part.reshape(np.shape(at)) for part in found))
 
 
 def depth_cells(ds: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:

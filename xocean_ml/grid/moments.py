@@ -43,9 +43,15 @@ def _dates_of(ds: xr.Dataset, name: str) -> xr.Variable:
 
 
 def _months_since_new_year(dates: np.ndarray) -> np.ndarray:
-    start = dates.astype("datetime64[M]")
-    within = (_days(dates) - _days(start)) / (_days(start + 1) - _days(start))
-    return start.astype(np.int64) % MONTH_DAYS.size + within
+    days = _days(dates)
+    if np.isnan(days).all():
+        return days
+    # NumPy's calendar is slow, so it is asked once for each day of the span and not for each sample.
+    first = np.floor(np.nanmin(days))
+    month = np.arange(int(first), int(np.nanmax(days)) + 2).astype("datetime64[D]").astype("datetime64[M]")
+    start, day = _days(month), np.fmax(days - first, 0).astype(np.intp)
+    length, number = _days(month + 1) - start, month.astype(np.int64) % MONTH_DAYS.size
+    return number[day] + (days - start[day]) / length[day]
 
 
 def year_position(samples: xr.Dataset, remedy: str) -> xr.Variable:

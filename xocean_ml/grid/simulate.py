@@ -49,6 +49,8 @@ def simulate_cruises(
         raise ValueError("simulate_cruises needs 1 <= cruises <= samples <= 10,000,000 and noise >= 0.")
     found, rng = name if name in ds.variables else find(ds, name), np.random.default_rng(seed)
     axes, inputs, field = Axes.of(ds), Inputs(ds), ds.variables[found]
+    if extra := set(field.dims) - {*axes.horizontal, axes.depth, axes.month}:
+        raise ValueError(f"{found!r} varies along {extra.pop()!r}. Select one value, or make a climatology.")
     wet = field.notnull().any([dim for dim in field.dims if dim not in axes.horizontal])
     lat, lon = (inputs.get(axis).set_dims(wet.sizes).values[wet.values] for axis in ("lat", "lon"))
     if not lat.size:

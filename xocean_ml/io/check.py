@@ -125,7 +125,8 @@ def check_file(path: str | os.PathLike[str]) -> CheckResult:
         with file:
             # The check of taxon names asks a web service.
             results = suite.run_all(file, [_CF, _ACDD], skip_checks=["check_taxa"])
-            is_dated = "time" in file.variables
+            # Only a grid gets its time coverage from its climatology's years.
+            is_dated = "time" in file.variables or getattr(file, "featureType", "") == "point"
             is_climatology = bool(file.get_variables_by_attributes(climatology=lambda name: name is not None))
             is_points = getattr(file, "featureType", "") == "point"
 

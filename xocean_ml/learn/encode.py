@@ -12,7 +12,7 @@ from xocean_ml.quantities.outputs import Output, attach
 
 
 def _scaled(feature: xr.Variable, scaling: str | None) -> xr.Variable:
-    if scaling is None:
+    if scaling is None or feature.size == 0:
         return feature
     low, high = feature.min(), feature.max()
     centre, scale = (

@@ -20,21 +20,22 @@ from xocean_ml.learn.regressors.formulas import FORMULAS, fit_formula
 from xocean_ml.learn.regressors.gp import fit_gp
 from xocean_ml.learn.regressors.linear import fit_linear, fit_stepwise
 from xocean_ml.learn.regressors.mlp import fit_mlp
-from xocean_ml.learn.regressors.oblique import fit_oblique, fit_smooth_forest
+from xocean_ml.learn.regressors.oblique import fit_extra_trees, fit_oblique
 from xocean_ml.learn.samples import Samples
 
 #: The parts of "auto", and their weights until validation has chosen better.
 AUTO: dict[str, tuple[Callable[[Training], Regressor], float]] = {
-    "gp": (partial(fit_gp, ard=True, trend="linear", exact_limit=6000), 0.25),
-    "forest": (partial(fit_smooth_forest, members=100), 0.3),
-    "oblique forest": (partial(fit_oblique, members=100), 0.35),
-    "mlp": (partial(fit_mlp, members=8, alpha=1.0, max_samples=4000), 0.1),
+    "gp": (partial(fit_gp, trend="linear", exact_limit=6000), 0.3),
+    "gp with ard": (partial(fit_gp, ard=True, exact_limit=6000), 0.15),
+    "forest": (partial(fit_extra_trees, members=100, least_leaf=1), 0.3),
+    "oblique forest": (partial(fit_oblique, members=100), 0.25),
+    "mlp": (partial(fit_mlp, members=6, alpha=1.0, max_samples=4000), 0.0),
     "linear": (fit_linear, 0.0),
 }
 
 
 def fit_auto(training: Training) -> Blend:
-    """A Gaussian process, two forests, small networks and a plane, which validation then weights."""
+    """Two Gaussian processes, two forests, small networks and a plane, which validation then weights."""
     parts = tuple(fit(training) for fit, _ in AUTO.values())
     return Blend(tuple(AUTO), parts, np.array([weight for _, weight in AUTO.values()]))
 

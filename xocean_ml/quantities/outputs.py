@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from xocean_ml.quantities.lookup import QUANTITY
-from xocean_ml.quantities.provenance import with_history
+from xocean_ml.quantities.provenance import history_attrs
 from xocean_ml.quantities.table import QUANTITIES, Quantity
 from xocean_ml.quantities.units import CELSIUS
 
@@ -138,4 +138,6 @@ def attach(
             own = companion_attrs(suffix, output.attrs, output.name) | companion.attrs
             own |= {SOURCE: step, DERIVED_FROM: json.dumps([output.name])}
             added[f"{output.name}_{suffix}"] = xr.Variable(companion.dims, companion.data, own)
-    return with_history(claim(ds, added, overwrite).assign(added), step)
+    result = claim(ds, added, overwrite).assign(added)
+    result.attrs = history_attrs(ds, step)
+    return result

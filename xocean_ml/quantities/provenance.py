@@ -35,7 +35,12 @@ def is_simulated(ds: xr.Dataset) -> bool:
     return any(record.get("simulated") for record in inputs_of(ds))
 
 
-def with_history(ds: xr.Dataset, step: str) -> xr.Dataset:
-    """The Dataset with one more line of history. Only writers add the time, so that results repeat."""
+def history_attrs(ds: xr.Dataset, step: str) -> dict[Any, Any]:
+    """The Dataset's attributes with one more line of history. Only writers add the time, so results repeat."""
     lines = [str(ds.attrs.get("history", "")), f"xocean_ml {step}"]
-    return ds.assign_attrs(history="\n".join(filter(None, lines)))
+    return {**ds.attrs, "history": "\n".join(filter(None, lines))}
+
+
+def with_history(ds: xr.Dataset, step: str) -> xr.Dataset:
+    """The Dataset with one more line of history."""
+    return ds.assign_attrs(history_attrs(ds, step))

@@ -117,6 +117,10 @@ def _spelled(cells: np.ndarray, column: Column, options: Options) -> np.ndarray:
 def _dates(column: Column, options: Options) -> np.ndarray:
     values = column.values
     if values.dtype.kind == "M":
+        if (wrong := (values <= _EARLIEST) | (values >= _LATEST)).any():
+            raise bad_cell(
+                column, wrong, "which is not a date of sampling. Correct it, or leave the cell empty."
+            )
         return values
     if column.is_numeric and " since " in (column.units or ""):
         from xarray.coding.times import decode_cf_datetime

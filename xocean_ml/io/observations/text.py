@@ -24,6 +24,7 @@ MOST_COLUMNS = 20_000
 _DELIMITERS = ("\t", ";", ",", "|", WHITESPACE)
 _HEAD_LINES = 200
 _HEAD_CHARACTERS = 400_000
+_ISO_INSTANT = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d")
 _BLOCK_BYTES = 8_000_000
 _COMMENT = re.compile(r'\s*"?(#(?!N/A)|//|!)')
 _OPEN_CELL = re.compile(r'(^|[\t,;])"[^"\t,;]+$')
@@ -186,9 +187,9 @@ def _refuse_cut_number(raw: bytes, layout: Layout) -> None:
 
 
 def _parse(
-    body: bytes, start: int, delimiter: str, decimal: str, text: set[int], width: int
+    body: bytes, start: int, delimiter: str, decimal: str, text: set[int], dated: set[int], width: int
 ) -> list[np.ndarray]:
-    """The columns of `body[start:]`, parsed by pandas in blocks on threads."""
+    """The columns of `body[start:]`, parsed by pandas in blocks on threads. `dated` ones are ISO dates."""
     blanks: dict[Any, list[str]] = {at: [] if at in text else list(MISSING_WORDS) for at in range(width)}
     cuts = [start]
     can_cut = body.find(b'"', start) < 0  # A quoted cell may hold a line break.
@@ -202,6 +203,8 @@ def _parse(
             header=None,
             decimal=decimal,
             dtype=dict.fromkeys(text, object),
+            parse_dates=sorted(dated),
+            date_format="ISO8601",
             keep_default_na=False,
             na_values=blanks,
             skipinitialspace=True,
@@ -212,9 +215,14 @@ def _parse(
     if any(frame.shape[1] != width for frame in frames):
         raise pd.errors.ParserError
     # Text further down than the head: read the column again as text, so that no cell is altered.
-    late = {at for frame in frames for at, dtype in enumerate(frame.dtypes) if dtype.kind not in "fiu"} - text
+    late = {
+        at
+        for frame in frames
+        for at, dtype in enumerate(frame.dtypes)
+        if not (isinstance(dtype, np.dtype) and dtype.kind in ("M" if at in dated else "fiu"))
+    } - text
     if late:
-        return _parse(body, start, delimiter, decimal, text | late, width)
+        return _parse(body, start, delimiter, decimal, text | late, dated - late, width)
     return [np.concatenate([frame[at].to_numpy() for frame in frames]) for at in range(width)]
 
 
@@ -257,17 +265,24 @@ def read_rows(raw: bytes, layout: Layout, options: Options) -> Table:
         for at, column in enumerate(columns)
         if recognise(column.name)[0] in LABELS or any(map(column.called, chosen))
     }
+    # pandas reads these without making a string of each, which is several times faster.
+    dated = {
+        at
+        for at in text
+        if recognise(columns[at].name)[0] == "time" and not options.date_format and not options.missing
+        if all(at < len(row) and _ISO_INSTANT.fullmatch(row[at]) for row in rows)
+    }
     decimal = options.decimal or _decimal(rows, layout.delimiter)
     mark = decimal if decimal and layout.delimiter != "," else "."
     if options.decimal == "," and layout.delimiter == ",":
         text = set(range(width))
     try:
-        arrays = _parse(raw, layout.start, layout.delimiter, mark, text, width)
+        arrays = _parse(raw, layout.start, layout.delimiter, mark, text - dated, dated, width)
         regular = _is_regular(raw, layout, arrays)
     except (pd.errors.ParserError, pd.errors.EmptyDataError, IndexError):
         regular = False
     if not regular:
-        arrays = _parse(_checked_rows(raw, layout), 0, "\t", mark, text, width)
+        arrays = _parse(_checked_rows(raw, layout), 0, "\t", mark, text, set(), width)
     for column, values in zip(columns, arrays, strict=True):
         column.values = values
     return Table(columns, raw[: layout.start].decode(), decimal)

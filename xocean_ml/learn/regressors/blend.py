@@ -10,7 +10,7 @@ from xocean_ml.learn.storage import stored
 
 _LEAST_WEIGHT = 0.03
 #: The pull towards the prior weights, relative to the mean squared error: folds are few and noisy.
-_SHRINKAGE = 0.1
+_SHRINKAGE = 2.0
 
 
 def combine(weights: np.ndarray, means: np.ndarray, spreads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

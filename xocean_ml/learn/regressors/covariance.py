@@ -25,7 +25,7 @@ def _squared_distances(
 ) -> None:
     """From `others[:, which]` to the `out.size` points from `start` on."""
     stop = start + out.size
-    for k in range(0, points.shape[0], 4):
+    for k in range(0, len(others), 4):
         a, b = points[k, start:stop], points[k + 1, start:stop]
         c, d = points[k + 2, start:stop], points[k + 3, start:stop]
         p, q, r, s = others[k, which], others[k + 1, which], others[k + 2, which], others[k + 3, which]
@@ -56,18 +56,22 @@ def _correlate(kind: int, values: np.ndarray) -> None:
 @kernel
 def weighted_sum(kind: int, points: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each point's correlations with the centres, times `weights`, without ever storing that matrix."""
-    result = np.zeros(points.shape[1])
-    scratch = np.empty(_TILE)
+    result = np.empty(points.shape[1])
+    # Rows that start on a cache line, so that no vector load straddles two.
+    space = np.zeros((len(points) + 2) * _TILE + 8)
+    skip = np.int64(-np.int64(space.ctypes.data) % 64 // 8)
+    rows = space[skip : skip + space.size - 8].reshape(-1, _TILE)
     for start in range(0, result.size, _TILE):
-        sums = result[start : start + _TILE]
-        row = scratch[: sums.size]
-        tile = points[:, start : start + _TILE].copy()
+        used = min(_TILE, result.size - start)
+        row, sums = rows[-2, :used], rows[-1, :used]
+        rows[:-2, :used], sums[:] = points[:, start : start + used], 0.0
         for j in range(weights.size):
-            _squared_distances(tile, 0, centres, j, row)
+            _squared_distances(rows, 0, centres, j, row)
             _correlate(kind, row)
             weight = weights[j]
             for i in range(row.size):
                 sums[i] += weight * row[i]
+        result[start : start + used] = sums
     return result
 
 

@@ -51,10 +51,10 @@ def fit_oblique(training: Training, *, members: int) -> ObliqueForest:
     axes = np.linalg.eigh(scatter)[1].T
     axes = axes * np.sign(axes[range(len(x)), np.abs(axes).argmax(axis=1)])[:, None]
     residuals = replace(training, x=_with_components(axes, x), y=y - plane.predict(x))
-    return ObliqueForest(plane, axes, fit_smooth_forest(residuals, members=members))
+    return ObliqueForest(plane, axes, fit_extra_trees(residuals, members=members, least_leaf=4))
 
 
-def fit_smooth_forest(training: Training, *, members: int) -> Forest:
-    """Extremely randomised trees whose leaves average a few samples."""
-    leaf = max(min(4, training.y.size // 50), training.y.size // 2500, 1)
+def fit_extra_trees(training: Training, *, members: int, least_leaf: int) -> Forest:
+    """Extremely randomised trees whose leaves grow with the samples, which bounds their size."""
+    leaf = max(min(least_leaf, training.y.size // 50), training.y.size // 3000, 1)
     return fit_forest(training, members=members, extra_trees=True, max_features=0.5, min_samples_leaf=leaf)
