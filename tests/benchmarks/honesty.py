@@ -14,9 +14,13 @@ import xocean_ml as xo
 from tests.benchmarks import inputs
 from tests.benchmarks.learning import peer_process
 from tests.builders import HYDROGRAPHY, matrix
-from xocean_ml.learn.skill import interval_score
 
 SURFACE = ["sst", "sss", "phosphate", "nitrate", "silicate", "mld", "chl", "par"]
+
+
+def interval_score(observed, lower, upper):
+    """The mean width of 90 % intervals plus 20 times the mean miss. Lower is better."""
+    return np.mean(upper - lower + 20 * (np.maximum(lower - observed, 0) + np.maximum(observed - upper, 0)))
 
 
 def withheld_sets():

@@ -7,7 +7,6 @@ import numpy as np
 from xocean_ml.compute.jit import kernel
 from xocean_ml.compute.vector import exp
 
-SULFUR_GRAMS_PER_MOLE = 32.06
 #: Saltzman's cubic collapses in warmer water, which keeps the Schmidt number of this temperature.
 WARMEST_SCHMIDT = 35.0
 #: Without an ice field, colder water counts as covered.

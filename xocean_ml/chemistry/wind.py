@@ -35,6 +35,8 @@ def infer_kind(inputs: Inputs) -> str | None:
         return None
     if days >= WEEK:
         return "mean"
+    if AVERAGING_PERIOD in inputs.ds.variables[name].attrs and not inputs.has("time"):
+        return None  # Averaging over time drops the coordinate and keeps the attribute.
     # Attributes outlive `resample(...).mean()`, so hourly winds a month apart may be means or snapshots.
     stale = (time_step_days(inputs.ds, str(name)) or 0) >= WEEK
     point = "time: point" in str(inputs.ds.variables[name].attrs.get("cell_methods"))

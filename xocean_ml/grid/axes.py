@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from xocean_ml.compute.tasks import active_client
 from xocean_ml.quantities.inputs import Inputs
-from xocean_ml.quantities.lookup import find_optional, missing
+from xocean_ml.quantities.lookup import bounds_name, find_optional, loaded, missing
 
 EARTH_RADIUS = 6_371_000.0
 _SAME_MERIDIAN = 1e-4
@@ -58,18 +57,6 @@ def grid_axes(ds: xr.Dataset, role: str = "grid") -> Axes:
     return axes
 
 
-def loaded(coordinate: xr.Variable) -> xr.Variable:
-    """A coordinate or its bounds in memory. Unlike data, these are needed to lay out lazy work."""
-    return coordinate.to_base_variable().compute(scheduler=active_client() or "synchronous")
-
-
-def bounds_name(ds: xr.Dataset, name: str) -> str | None:
-    """The variable that holds a coordinate's bounds, if the Dataset has it."""
-    coordinate = ds.variables[name]
-    label = coordinate.attrs.get("bounds") or coordinate.encoding.get("bounds")
-    return label if label in ds.variables else None
-
-
 def cell_positions(ds: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
     """The latitude and longitude of a grid's cells, as read-only 2-D arrays over `Axes.horizontal`."""
     axes = grid_axes(ds)
@@ -115,11 +102,23 @@ def unwrapped(lon: np.ndarray) -> np.ndarray:
     return start + (lon % 360 - start) % 360
 
 
-def _midpoint_bounds(centres: np.ndarray) -> np.ndarray:
+def _cell_steps(steps: np.ndarray) -> np.ndarray:
+    """The steps of a mostly even axis, with each gap that a selection left counted as one ordinary step."""
+    if steps.size < 4:
+        return steps
+    usual = np.median(np.lib.stride_tricks.sliding_window_view(np.pad(steps, 3, "reflect"), 7), axis=1)
+    is_even = np.isclose(steps, usual, rtol=0.05).mean() >= 0.6
+    return np.where(is_even & (steps > 1.75 * usual), usual, steps)
+
+
+def _midpoint_bounds(centres: np.ndarray, horizontal: bool) -> np.ndarray:
     distinct, position = np.unique(centres, return_inverse=True)
-    middles = (distinct[:-1] + distinct[1:]) / 2
-    edges = np.concatenate([[2 * distinct[0] - middles[0]], middles, [2 * distinct[-1] - middles[-1]]])
-    return np.column_stack([edges[:-1], edges[1:]])[position]
+    steps = np.diff(distinct)
+    half = (_cell_steps(steps) if horizontal else steps) / 2
+    high = distinct + np.append(half, half[-1])
+    # Cells that meet share one number for their edge.
+    low = np.append(distinct[0] - half[0], np.where(2 * half == steps, high[:-1], distinct[1:] - half))
+    return np.column_stack([low, high])[position]
 
 
 def _close_globe(bounds: np.ndarray, axis: str) -> np.ndarray:
@@ -194,7 +193,7 @@ def cell_bounds(ds: xr.Dataset, axis: str) -> np.ndarray:
     if bounds is None:
         if np.unique(centres).size < 2:
             raise ValueError(f"{name!r} has one value and no bounds, so its cells have no size. Add bounds.")
-        bounds = _close_globe(_midpoint_bounds(centres), axis)
+        bounds = _close_globe(_midpoint_bounds(centres, axis != "depth"), axis)
     if axis == "lon":
         repeated = np.ones(centres.size, bool)
         repeated[np.unique(centres.round(6), return_index=True)[1]] = False

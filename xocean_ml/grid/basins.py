@@ -5,10 +5,11 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from xocean_ml.compute.blocks import pointwise
-from xocean_ml.grid.axes import Axes, loaded
+from xocean_ml.grid.axes import Axes
 from xocean_ml.grid.locate import Locator
 from xocean_ml.quantities.enclosed_seas import in_enclosed_sea, in_outline
 from xocean_ml.quantities.inputs import Inputs
+from xocean_ml.quantities.lookup import loaded
 from xocean_ml.quantities.outputs import Output, attach, flag_attrs
 
 BASINS = ("Atlantic", "Pacific", "Indian", "Arctic", "Southern")

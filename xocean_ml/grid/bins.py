@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from xocean_ml.grid.axes import Axes, axis_centres, cell_bounds, cell_positions, grid_axes, loaded
+from xocean_ml.grid.axes import Axes, axis_centres, cell_bounds, cell_positions, grid_axes
 from xocean_ml.grid.fields import carried_attrs, field_names, is_flag
 from xocean_ml.grid.locate import Locator, bracket, depth_cells, level_dim
 from xocean_ml.grid.moments import year_position
 from xocean_ml.grid.targets import MAX_CELLS, Resolution, axis_coordinates, regular_grid, target_coordinates
 from xocean_ml.quantities.inputs import SURFACE_METRES, Inputs
-from xocean_ml.quantities.lookup import find_optional, identify, plain
+from xocean_ml.quantities.lookup import find_optional, identify, loaded, plain
 from xocean_ml.quantities.outputs import SOURCE, companion_attrs, quantity_attrs
 from xocean_ml.quantities.provenance import with_history
 from xocean_ml.quantities.table import describe
@@ -162,7 +163,7 @@ def bin_samples(
         return xr.Variable(tuple(index), full, attrs | {SOURCE: "bin"})
 
     if as_samples:
-        occupied_index = dict(zip(index, np.unravel_index(occupied, shape), strict=True))
+        occupied_index: dict[str, Any] = dict(zip(index, np.unravel_index(occupied, shape), strict=True))
         grid = xr.Dataset(coords=_cell_labels(grid, occupied_index))
     if not level and "depth" in at:
         grid = grid.assign_coords(_common_depth(at["depth"][inside]))

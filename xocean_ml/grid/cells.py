@@ -8,10 +8,13 @@ import xarray as xr
 
 from xocean_ml.grid.axes import EARTH_RADIUS, Axes, cell_bounds, unit_vectors
 from xocean_ml.quantities.inputs import Inputs
+from xocean_ml.quantities.lookup import bounds_name, loaded
 from xocean_ml.quantities.periods import (
     AVERAGING_PERIOD,
     MONTH_DAYS,
+    WEEK,
     bounded_days,
+    calendar,
     is_dates,
     parse_period,
     time_step_days,
@@ -40,8 +43,8 @@ def curvilinear_areas(ds: xr.Dataset, name: str, axes: Axes) -> np.ndarray:
         areas = Inputs(ds).read(measure[1], describe("area"), "m2")
         return np.nan_to_num(areas.transpose(*axes.horizontal).values)
     position = [ds.variables[coordinate] for coordinate in (axes.lat, axes.lon)]
-    corners = [variable.attrs.get("bounds") or variable.encoding.get("bounds") for variable in position]
-    if all(corner in ds.variables for corner in corners):
+    corners = [bounds_name(ds, str(coordinate)) for coordinate in (axes.lat, axes.lon)]
+    if all(corners):
         points = unit_vectors(*(ds.variables[c].transpose(*axes.horizontal, ...).values for c in corners))
         first, *others = np.moveaxis(points, -2, 0)
         angle = sum(_triangle(first, b, c) for b, c in pairwise(others))
@@ -53,9 +56,9 @@ def curvilinear_areas(ds: xr.Dataset, name: str, axes: Axes) -> np.ndarray:
 
 def month_numbers(ds: xr.Dataset, coordinate: str) -> np.ndarray:
     """The month (1 to 12, or NaN) of each value of a `month` or `time` coordinate."""
-    values = ds.variables[coordinate].values
+    values = loaded(ds.variables[coordinate]).values
     if is_dates(values):
-        return np.asarray(ds[coordinate].dt.month.values, float)
+        return np.asarray(calendar(ds, coordinate).month.values, float)
     if values.dtype.kind not in "fiu" or not np.isin(values[values == values], np.arange(1, 13)).all():
         raise ValueError(f"{coordinate!r} must hold dates, or months from 1 to 12. Decode or renumber it.")
     return values.astype(float)
@@ -71,8 +74,9 @@ def durations(ds: xr.Dataset, name: str, coordinate: str | None) -> np.ndarray |
     if (bounded := bounded_days(ds, coordinate)) is not None:
         return np.atleast_1d(bounded)
     step = time_step_days(ds, name)
-    # Means that were thinned out cover only their own periods; snapshots stand for the whole step.
-    days = stated if stated and (step is None or stated >= 28) and stated <= 1.1 * (step or stated) else step
+    if stated and step and WEEK <= stated < step / 1.5:
+        return None  # Either means that were thinned out, or longer means that kept the attribute.
+    days = step or stated or None
     if days is None:
         return None
     if 28 <= days <= 31:

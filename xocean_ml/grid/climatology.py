@@ -8,7 +8,7 @@ import xarray as xr
 
 from xocean_ml.grid.axes import Axes
 from xocean_ml.quantities.inputs import Inputs
-from xocean_ml.quantities.lookup import plain
+from xocean_ml.quantities.lookup import bounds_name, plain
 from xocean_ml.quantities.outputs import APPLICABLE_MEANINGS, quantity_attrs
 from xocean_ml.quantities.periods import (
     AVERAGING_PERIOD,
@@ -74,8 +74,7 @@ def _is_monthly(dates: xr.DataArray) -> bool:
 def _steps(ds: xr.Dataset, time: str, dim: str) -> tuple[xr.DataArray, np.ndarray, list[str]]:
     """The middle of each step, its weight, and the name of any bounds."""
     coordinate = ds.variables[time]
-    label = coordinate.attrs.get("bounds") or coordinate.encoding.get("bounds")
-    bounds = [str(label)] if label in ds.variables else []
+    bounds = [label] if (label := bounds_name(ds, time)) else []
     ds = ds.assign({name: ds.variables[name].compute() for name in bounds})
     middles = xr.DataArray(coordinate.values, dims=dim)
     lengths = bounded_days(ds, time)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from xocean_ml.grid.axes import Axes, loaded
+from xocean_ml.grid.axes import Axes
 from xocean_ml.grid.fields import carried_attrs, field_names, is_flag
 from xocean_ml.grid.locate import Bracket, Locator, bracket, check_distance, depth_cells, level_dim, ordering
 from xocean_ml.grid.measured import WATER, meaning_of, merge
@@ -14,7 +14,7 @@ from xocean_ml.grid.moments import Calendar
 from xocean_ml.grid.sampling import Sampler
 from xocean_ml.grid.sampling_kernel import BOTTOM, LINEAR, NEAREST
 from xocean_ml.quantities.inputs import Inputs
-from xocean_ml.quantities.lookup import plain
+from xocean_ml.quantities.lookup import loaded, plain
 from xocean_ml.quantities.outputs import Output, companions_of, quantity_attrs
 from xocean_ml.quantities.periods import AVERAGING_PERIOD, averaging_days, period_text
 from xocean_ml.quantities.provenance import inputs_of, with_history, with_inputs

@@ -6,7 +6,8 @@ import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
 
-from xocean_ml.grid.axes import Axes, bounds_name, cell_bounds, cell_positions, loaded, unit_vectors
+from xocean_ml.grid.axes import Axes, cell_bounds, cell_positions, unit_vectors
+from xocean_ml.quantities.lookup import bounds_name, loaded
 
 _esmf_lock = threading.Lock()  # ESMF keeps global state.
 

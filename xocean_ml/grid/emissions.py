@@ -4,8 +4,8 @@ import xarray as xr
 
 from xocean_ml.grid.regrid import regrid
 from xocean_ml.quantities.inputs import Inputs
-from xocean_ml.quantities.lookup import find_optional
-from xocean_ml.quantities.outputs import Output, attach, companions_of, quantity_attrs
+from xocean_ml.quantities.lookup import bounds_name, find_optional
+from xocean_ml.quantities.outputs import Output, attach, companions_of, quantity_attrs, require_coverage
 from xocean_ml.quantities.periods import AVERAGING_PERIOD
 from xocean_ml.quantities.table import describe
 
@@ -33,15 +33,14 @@ def emissions(
     inputs, quantity = Inputs(ds, {"dms_flux": dms_flux}), describe("dms_emission")
     rate = inputs.get("dms_flux", quantity.units)
     source = str(inputs.name("dms_flux"))
+    require_coverage(ds, source)
     if coverage := companions_of(ds, source).get("coverage"):
         rate = rate * ds.variables[coverage]
     attrs = quantity_attrs(quantity) | {
         key: ds[source].attrs[key] for key in _KEPT if key in ds[source].attrs
     }
     attrs["comment"] = "Mean over the whole cell. Zero over land, and wherever the flux was missing."
-    bounds = {
-        variable.attrs.get("bounds") or variable.encoding.get("bounds") for variable in ds.variables.values()
-    }
+    bounds = {bounds_name(ds, str(coordinate)) for coordinate in ds.coords}
     frame = ds.drop_vars([variable for variable in ds.data_vars if variable not in bounds])
     if "month" not in rate.dims and "month" in frame.dims and find_optional(ds, "time") in rate.dims:
         frame = frame.drop_dims("month")

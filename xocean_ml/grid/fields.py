@@ -5,8 +5,8 @@ from typing import Any
 
 import xarray as xr
 
-from xocean_ml.grid.axes import Axes, bounds_name
-from xocean_ml.quantities.lookup import find
+from xocean_ml.grid.axes import Axes
+from xocean_ml.quantities.lookup import bounds_name, find
 from xocean_ml.quantities.outputs import companions_of
 
 #: These describe the cells or the packing of the file that a variable came from.

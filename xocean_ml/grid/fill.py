@@ -11,12 +11,12 @@ import xarray as xr
 
 from xocean_ml.compute.blocks import frozen
 from xocean_ml.compute.threads import map_threads, serial
-from xocean_ml.grid.axes import Axes, loaded, unit_vectors
+from xocean_ml.grid.axes import Axes, unit_vectors
 from xocean_ml.grid.fields import field_names, is_flag
 from xocean_ml.grid.fill_kernel import nearest_by_sea, radial_basis
 from xocean_ml.grid.locate import Locator, check_distance, level_dim, ordering
 from xocean_ml.quantities.inputs import Inputs
-from xocean_ml.quantities.lookup import find, identify
+from xocean_ml.quantities.lookup import find, identify, loaded
 from xocean_ml.quantities.outputs import DERIVED_FROM, SOURCE, companion_attrs, companions_of, flag_attrs
 from xocean_ml.quantities.provenance import with_history
 

@@ -11,6 +11,7 @@ import xarray as xr
 from xocean_ml.grid.axes import Axes, cell_bounds
 from xocean_ml.grid.cells import month_numbers
 from xocean_ml.quantities.inputs import Inputs
+from xocean_ml.quantities.periods import calendar
 
 By = str | Sequence[str] | Mapping[str, Any] | None
 KEYS = ("month", "year", "time", "hemisphere", "lat", "depth", "basin")
@@ -51,6 +52,8 @@ def _by_range(ds: xr.Dataset, axis: str, edges: np.ndarray) -> xr.Variable:
 
 
 def _by_bins(ds: xr.Dataset, axis: str, option: Any) -> Grouping:
+    if isinstance(option, str):
+        raise ValueError(f"by={{{axis!r}: ...}} takes a width or rising edges, not {option!r}.")
     if np.ndim(option) == 0 and option is not None and option > 0.01:
         low, high = _DEFAULT_EDGES[axis][0], _DEFAULT_EDGES[axis][-1]
         option = np.append(np.arange(low, high, option), high)
@@ -91,18 +94,21 @@ def _by_time(ds: xr.Dataset, key: str, coordinate: str | None) -> Grouping:
     variable = ds[coordinate]
     if key == "time":
         return _by_label(key, variable.dims, variable.values, np.unique(variable.values))
-    labels = month_numbers(ds, coordinate) if key == "month" else variable.dt.year.values
+    labels = month_numbers(ds, coordinate) if key == "month" else calendar(ds, coordinate).year.values
     return _by_label(key, variable.dims, labels, np.unique(labels[labels == labels]).astype(int))
 
 
 def groupings(ds: xr.Dataset, by: By, time_coordinate: str | None) -> list[Grouping]:
     """Resolve `by`: a key, several keys, or a mapping from keys to their edges, width or mask."""
+    if not isinstance(by, str | Sequence | Mapping | None):
+        raise TypeError(
+            f"by= takes one or more of {', '.join(KEYS)}, not {by!r}. For bands, use by={{'lat': 5}}."
+        )
     options = (
         dict(by) if isinstance(by, Mapping) else dict.fromkeys([by] if isinstance(by, str) else by or [])
     )
     found = []
-    for key, option in options.items():
-        key = _SPELLINGS.get(key, key)
+    for key, option in {_SPELLINGS.get(key, key): option for key, option in options.items()}.items():
         if key in ("month", "year", "time"):
             found.append(_by_time(ds, key, time_coordinate))
         elif key in _DEFAULT_EDGES:

@@ -16,6 +16,7 @@ from xocean_ml.grid.cells import curvilinear_areas, durations, extent, month_num
 from xocean_ml.grid.groups import By, Grouping, groupings
 from xocean_ml.quantities.enclosed_seas import in_enclosed_sea
 from xocean_ml.quantities.inputs import Inputs
+from xocean_ml.quantities.lookup import bounds_name
 
 _BOXES_PER_SIDE = (18, 36)
 
@@ -83,9 +84,7 @@ def _has_size(ds: xr.Dataset, name: str, coordinate: str) -> bool:
     variable = ds.variables[coordinate]
     if variable.ndim > 1 or not set(variable.dims) <= set(ds.variables[name].dims):
         return False
-    return (
-        variable.size > 1 or (variable.attrs.get("bounds") or variable.encoding.get("bounds")) in ds.variables
-    )
+    return variable.size > 1 or bounds_name(ds, coordinate) is not None
 
 
 def _boxes(lat: xr.Variable, lon: xr.Variable) -> xr.Variable:

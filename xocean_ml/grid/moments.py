@@ -3,9 +3,10 @@
 import numpy as np
 import xarray as xr
 
-from xocean_ml.grid.axes import Axes, bounds_name, loaded
+from xocean_ml.grid.axes import Axes
 from xocean_ml.grid.locate import Bracket, bracket
 from xocean_ml.quantities.inputs import Inputs
+from xocean_ml.quantities.lookup import bounds_name, loaded
 from xocean_ml.quantities.periods import MONTH_DAYS, averaging_days, is_dates
 
 _DAY = np.timedelta64(1, "D")

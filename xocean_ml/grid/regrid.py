@@ -6,13 +6,13 @@ from typing import Literal
 import numpy as np
 import xarray as xr
 
-from xocean_ml.grid.axes import Axes, bounds_name, grid_axes
+from xocean_ml.grid.axes import Axes, grid_axes
 from xocean_ml.grid.fields import carried_attrs, field_names, is_flag
 from xocean_ml.grid.locate import level_dim
 from xocean_ml.grid.remap import Remap
 from xocean_ml.grid.targets import Resolution, regular_grid, target_coordinates
 from xocean_ml.grid.weights import Weights, axis_weights, horizontal_weights, unchanged
-from xocean_ml.quantities.lookup import plain
+from xocean_ml.quantities.lookup import bounds_name, plain
 from xocean_ml.quantities.outputs import DERIVED_FROM, SOURCE, companion_attrs, companions_of
 from xocean_ml.quantities.provenance import with_history
 

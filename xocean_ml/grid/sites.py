@@ -1,21 +1,23 @@
 """Looking up a product at core or coral sites."""
 
+import json
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
-from xocean_ml.chemistry.barite import barite_saturation
+from xocean_ml.chemistry.barite import COEFFICIENTS, BariteCoefficients, barite_saturation
 from xocean_ml.grid.collocate import collocate
 from xocean_ml.quantities.inputs import Inputs
 from xocean_ml.quantities.lookup import identify, plain
-from xocean_ml.quantities.outputs import SOURCE, claim
+from xocean_ml.quantities.outputs import DERIVED_FROM, SOURCE, claim
 
 
 def at_sites(ds: xr.Dataset, sites: xr.Dataset, *, bottom: bool = False, **options: Any) -> xr.Dataset:
     """The product's values and intervals at a list of sites, as read by `read_observations`.
 
     Where the product has barium, temperature and salinity, Omega is computed afresh at each site's own
-    pressure, with `omega_barite_alternative` for the other coefficient set.
+    pressure, with the product's coefficients, and with `omega_barite_alternative` for the other coefficient set.
 
     Parameters
     ----------
@@ -44,6 +46,16 @@ def at_sites(ds: xr.Dataset, sites: xr.Dataset, *, bottom: bool = False, **optio
     found = collocate(sites, product, bottom=bottom, **options)
     if not recompute:
         return found
-    return barite_saturation(
-        found, depth=None if Inputs(found).has("depth") else Inputs(found).name("bathymetry")
-    )
+    depth = None if Inputs(found).has("depth") else Inputs(found).name("bathymetry")
+    for name in omega or ["omega_barite"]:
+        made = ds.variables[name].attrs if omega else {}
+        coefficients = COEFFICIENTS["default"]
+        if "coefficient_values" in made:
+            a, v, k = map(tuple, np.split(np.asarray(made["coefficient_values"]), [5, 9]))
+            coefficients = BariteCoefficients(a, v, k, made["coefficients"])
+        sources = [source for source in json.loads(made.get(DERIVED_FROM, "[]")) if source in found]
+        barium = [source for source in sources if identify(source, found[source].attrs).name == "barium"]
+        found = barite_saturation(
+            found, coefficients, name=name, depth=depth, barium=next(iter(barium), None)
+        )
+    return found

@@ -5,17 +5,9 @@ import numbers
 import numpy as np
 import xarray as xr
 
-from xocean_ml.grid.axes import (
-    Axes,
-    axis_centres,
-    bounds_name,
-    cell_bounds,
-    cell_positions,
-    is_periodic,
-    loaded,
-    unwrapped,
-)
+from xocean_ml.grid.axes import Axes, axis_centres, cell_bounds, cell_positions, is_periodic, unwrapped
 from xocean_ml.grid.locate import level_dim
+from xocean_ml.quantities.lookup import bounds_name, loaded
 from xocean_ml.quantities.outputs import quantity_attrs
 from xocean_ml.quantities.table import describe
 

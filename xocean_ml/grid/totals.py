@@ -2,19 +2,20 @@
 
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
-from xocean_ml.chemistry.gas_exchange import SULFUR_GRAMS_PER_MOLE
 from xocean_ml.grid.groups import By
 from xocean_ml.grid.measure import measure
 from xocean_ml.grid.reduction import Reduction, run
 from xocean_ml.quantities.inputs import Inputs
-from xocean_ml.quantities.lookup import find, identify
-from xocean_ml.quantities.outputs import companion_attrs, companions_of
+from xocean_ml.quantities.lookup import check_name, find, identify
+from xocean_ml.quantities.outputs import VALUE_COMPANIONS, companion_attrs, companions_of, require_coverage
+from xocean_ml.quantities.periods import AVERAGING_PERIOD
 from xocean_ml.quantities.provenance import inputs_of, with_inputs
 from xocean_ml.quantities.table import Quantity
-from xocean_ml.quantities.uncertainty import LEVEL, ErrorStructure, unlimited
-from xocean_ml.quantities.units import conversion, normalise
+from xocean_ml.quantities.uncertainty import LEVEL, NEVER_NEGATIVE, ErrorStructure, unlimited
+from xocean_ml.quantities.units import SULFUR_GRAMS_PER_MOLE, conversion, normalise
 
 #: The world ocean (NOAA's figures from ETOPO1), in m2 and m3.
 OCEAN_AREA, OCEAN_VOLUME = 3.619e14, 1.335e18
@@ -22,14 +23,15 @@ OCEAN_AREA, OCEAN_VOLUME = 3.619e14, 1.335e18
 
 def _total_units(name: str, units: str | None, quantity: Quantity) -> tuple[str, str, float, str, str]:
     """The kind of total, the units to sum in, the factor to the result, its units, and what it counts."""
-    amounts = ("mol", "g") if "mol" in (units or "") or quantity.name.startswith("dms") else ("g", "mol")
+    is_dms = quantity.name.partition("_")[0].lower() == "dms"
+    amounts = ("mol", "g") if "mol" in (units or "") or is_dms else ("g", "mol")
     for amount in amounts:
         for kind, per in (("flux", "m-2 d-1"), ("stock", "m-3")):
             try:
                 conversion(units or "1", f"{amount} {per}", quantity)
             except ValueError:
                 continue
-            if kind == "flux" and quantity.name.startswith("dms"):
+            if is_dms and (kind, amount) == ("flux", "mol"):
                 return kind, f"{amount} {per}", SULFUR_GRAMS_PER_MOLE * 1e-12, "Tg", "sulfur in the total"
             return kind, f"{amount} {per}", 1e-12, f"T{amount}", "total" if kind == "flux" else "inventory of"
     raise ValueError(
@@ -39,16 +41,21 @@ def _total_units(name: str, units: str | None, quantity: Quantity) -> tuple[str,
 
 
 def _reduce(ds: xr.Dataset, name: str, by: By, summing: bool) -> xr.Dataset:
-    found = name if name in ds.variables else find(ds, name)
+    found = name if check_name(name) in ds.variables else find(ds, name)
+    if stacked_dims := [dim for dim in ds[found].dims if isinstance(ds.indexes.get(dim), pd.MultiIndex)]:
+        ds = ds.unstack(stacked_dims)  # Stacked cells are no samples: they have sizes.
     variable, inputs = ds.variables[found], Inputs(ds)
     if variable.size == 0:
         raise ValueError(f"{found!r} is empty. Check the selection that made it.")
-    quantity = identify(found, variable.attrs)
+    parent, _, suffix = found.rpartition("_")
+    owner = parent if suffix in VALUE_COMPANIONS and parent in ds.variables else found
+    quantity = identify(owner, ds.variables[owner].attrs)
     units = normalise(str(variable.attrs["units"]), quantity) if "units" in variable.attrs else None
     long_name = variable.attrs.get("long_name", quantity.long_name)
     kind, read_as, scale, result_units, what = "mean", units, 1.0, units, "mean of"
     if summing:
         kind, read_as, scale, result_units, what = _total_units(found, units, quantity)
+        require_coverage(ds, found)
 
     names = companions_of(ds, found)
     std_attrs = ds.variables[names["std"]].attrs if "std" in names else {}
@@ -63,13 +70,19 @@ def _reduce(ds: xr.Dataset, name: str, by: By, summing: bool) -> xr.Dataset:
     time, depth, plane = measure(ds, found, by, error is not None, quantity.open_sea_only and not summing)
     if summing and not plane.sized:
         raise ValueError(
-            f"A total needs {found!r} on a latitude-longitude grid. Use mean(), or predict on a grid."
+            f"A total needs {found!r} on a latitude-longitude grid, with bounds on an axis of one cell. "
+            "Use mean(), or predict on a grid."
         )
     if summing and (kind == "stock") != depth.sized:
         need = "an inventory needs a depth axis" if kind == "stock" else "a flux needs one level: select it"
         raise ValueError(f"{found!r} has no total, as {need}. mean() works without.")
+    if kind == "flux" and not time.sized and time.position.size > 1:
+        raise ValueError(
+            f"The steps of {found!r} lie further apart than its {AVERAGING_PERIOD!r}, so the time that they cover "
+            "is unclear. If you resampled it, delete that attribute; if you picked steps, add time bounds."
+        )
     if kind == "flux" and not time.sized:  # No period is known, so the total is a yearly rate.
-        scale, result_units = scale * 365 / time.position.size, f"{result_units} yr-1"
+        scale, result_units = scale * 365, f"{result_units} yr-1"
 
     variables = [values, *extras.values()]
     lazy = any(variable.chunks is not None for variable in variables)
@@ -77,6 +90,8 @@ def _reduce(ds: xr.Dataset, name: str, by: By, summing: bool) -> xr.Dataset:
     reduction = Reduction(tuple(extras), time, depth, plane, error, level, kind, scale, lazy)
     stacked = run(reduction, variables)
     results = {result: stacked[..., number] for number, result in enumerate(reduction.results)}
+    if "lower" in results and NEVER_NEGATIVE in std_attrs:
+        results["lower"] = results["lower"].clip(min=0)
     attrs: dict[str, Any] = {"long_name": f"{what} {long_name}"} | (
         {"units": result_units} if result_units else {}
     )

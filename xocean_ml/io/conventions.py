@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import xarray as xr
-
 from xocean_ml.quantities.table import Quantity
 from xocean_ml.quantities.units import conversion, is_unit, normalise
 
@@ -21,13 +19,6 @@ STORAGE_ATTRS = frozenset(
 )
 # Producers' standard names with these words often contradict the units, or are not in the CF table.
 _UNRELIABLE = ("concentration", "moles_", "fraction_of_oxygen", "attenuation")
-
-
-def bounds_name(ds: xr.Dataset, coordinate: Any, kind: str = "bounds") -> str | None:
-    """The variable that holds a coordinate's "bounds" or "climatology", if the Dataset has it."""
-    variable = ds.variables[coordinate]
-    name = variable.attrs.get(kind) or variable.encoding.get(kind)
-    return name if isinstance(name, str) and name in ds.variables else None
 
 
 def fits(attrs: Mapping[Any, Any], quantity: Quantity) -> bool:

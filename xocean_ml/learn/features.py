@@ -12,8 +12,8 @@ from xocean_ml.grid.cells import month_numbers
 from xocean_ml.learn.derived import read_or_derive
 from xocean_ml.learn.storage import stored
 from xocean_ml.quantities.inputs import Inputs
-from xocean_ml.quantities.lookup import identify
-from xocean_ml.quantities.periods import is_dates, time_step_days
+from xocean_ml.quantities.lookup import check_name, identify
+from xocean_ml.quantities.periods import calendar, is_dates, time_step_days
 from xocean_ml.quantities.table import QUANTITIES, describe
 from xocean_ml.quantities.units import CELSIUS, is_concentration
 
@@ -30,7 +30,7 @@ def _read_clock(inputs: Inputs, name: str) -> xr.Variable:
     if name in ds.variables and name != "month":
         return inputs.read(name, name, None)
     if dated and (name == "hour" or (name == "day_of_year" and axes.month not in ds.dims)):
-        clock = ds[time].dt
+        clock = calendar(ds, str(time))
         if name == "hour":
             return (clock.hour + clock.minute / 60 + clock.second / 3600).variable.to_base_variable()
         if (time_step_days(ds, str(time)) or 0) < 28:  # A monthly mean may be stamped with any of its days.
@@ -86,6 +86,15 @@ class Predictor:
         if self.default is not None:
             absent = xr.Variable((), self.default)
             return [inputs.get(self.name, self.units).fillna(absent) if inputs.has(self.name) else absent]
+        if (
+            self.units is None
+            and (units := inputs.units(self.name)) not in (None, "1")
+            and self.name not in QUANTITIES
+        ):
+            raise ValueError(
+                f"{self.name!r} is in {units!r} here, but had no unit when the model was made. Fit it again with "
+                "the unit, or delete this 'units' attribute if the two agree."
+            )
         return [read_or_derive(inputs, self.name, self.units)]
 
     def encode(self, *columns: np.ndarray) -> list[np.ndarray]:
@@ -121,7 +130,7 @@ def parse_predictors(inputs: Inputs, labels: Sequence[str]) -> tuple[Predictor, 
     """
     predictors: list[Predictor] = []
     for label in [labels] if isinstance(labels, str) else labels:
-        call = None if label in inputs.ds.variables else _CALL.fullmatch(label.strip())
+        call = None if check_name(label) in inputs.ds.variables else _CALL.fullmatch(label.strip())
         transform, name = (call[1], call[2].strip()) if call else ("none", label.strip())
         if name not in QUANTITIES:
             own = inputs.ds.variables.get(name)

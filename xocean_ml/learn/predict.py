@@ -20,7 +20,7 @@ from xocean_ml.quantities.outputs import Output, attach, claim, quantity_attrs
 from xocean_ml.quantities.periods import on_time_axis
 from xocean_ml.quantities.provenance import with_inputs
 from xocean_ml.quantities.table import describe
-from xocean_ml.quantities.uncertainty import LEVEL, ErrorStructure
+from xocean_ml.quantities.uncertainty import LEVEL, NEVER_NEGATIVE, ErrorStructure
 
 _MOST_VALUES_IN_MEMORY = 2_000_000_000
 
@@ -156,7 +156,7 @@ def predict(
             f"predict takes a Model, not a {type(model).__name__}. Use load_model(path) for a file, "
             "published(name) for a paper's model, or wrap(...) for a fitted scikit-learn or Keras model."
         )
-    if not 0 < level < 1:
+    if not isinstance(level, float | np.floating) or not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1 (0.9 for a 90 % interval), not {level}.")
     target, name = model.target, name or model.target.name
     suffixes: tuple[str, ...] = ()
@@ -168,6 +168,7 @@ def predict(
 
     inputs = Inputs(ds, variables)
     columns = [column for predictor in model.encoder.predictors for column in predictor.read(inputs)]
+    inputs.refuse_unused()
     dims = {dim for column in columns for dim in column.dims}
     columns = on_time_axis(ds, [*columns, _remoteness(inputs, model, "std" in suffixes, dims)])
     prediction = Prediction(model, suffixes, level)
@@ -180,6 +181,8 @@ def predict(
         )
         for suffix in ("lower", "upper", "std"):
             companions[suffix].attrs = {LEVEL: level, "interval_calibration": calibrated}
+        if target.non_negative:
+            companions["std"].attrs[NEVER_NEGATIVE] = 0.0
         if model.calibration:
             companions["std"].attrs |= ErrorStructure(
                 target.transform, **model.calibration.structure

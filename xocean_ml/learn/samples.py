@@ -11,7 +11,7 @@ from xocean_ml.grid.cells import month_numbers
 from xocean_ml.learn.features import Predictor, column_slices, parse_predictors
 from xocean_ml.learn.target import Target, make_target
 from xocean_ml.quantities.inputs import Inputs
-from xocean_ml.quantities.lookup import find, identify
+from xocean_ml.quantities.lookup import check_name, find, find_optional, identify
 from xocean_ml.quantities.periods import is_dates, on_time_axis
 
 FEWEST = 5
@@ -82,14 +82,14 @@ def flatten(variables: Mapping[str, xr.Variable], sizes: Mapping[str, int]) -> x
 
 def usual_predictors(ds: xr.Dataset, target: str) -> list[str]:
     """The common hydrographic predictors that at least 90 % of the target's samples have."""
-    measured = ds.variables[target].notnull()
-    labels = []
+    inputs = Inputs(ds)
+    measured, labels, taken = ds.variables[target].notnull(), [], {target}
     for label in _USUAL_PREDICTORS:
         name = label.removeprefix("log(").removesuffix(")")
-        found = name if name in ds.variables else "pressure" if name == "depth" else None
-        if found in ds.variables and found != target:
-            present = ds.variables[found].notnull() & measured
-            if present.mean() >= 0.9 * measured.mean():
+        found = find_optional(ds, name) or (find_optional(ds, "pressure") if name == "depth" else None)
+        if found and found not in taken:
+            taken.add(found)
+            if (inputs.get(name).notnull() & measured).mean() >= 0.9 * measured.mean():
                 labels.append(label)
     if not labels:
         raise ValueError(
@@ -108,8 +108,8 @@ def read_samples(
 ) -> Samples:
     """Gather the samples that have the target and every predictor. The Dataset may be a grid."""
     inputs = Inputs(ds, variables)
-    name = target if isinstance(target, str) else target.name
-    meaning = identify(name).name if isinstance(target, str) else target.quantity
+    name = target.name if isinstance(target, Target) else check_name(target)
+    meaning = target.quantity if isinstance(target, Target) else identify(name).name
     found = inputs.given.get(name) or (name if name in ds.variables else find(ds, meaning))
     quantity = identify(found, ds.variables[found].attrs) if found == name else identify(meaning)
     units = Inputs(ds, {quantity.name: found}).units(quantity.name)
@@ -128,6 +128,8 @@ def read_samples(
     if any(inputs.name(predictor.name) == found for predictor in parsed):
         raise ValueError(f"{name!r} is both the target and a predictor. Remove it from the predictors.")
     values, *columns = on_time_axis(ds, [values, *(column for p in parsed for column in p.read(inputs))])
+    inputs.used[found] = None
+    inputs.refuse_unused()
     sizes = {str(dim): size for variable in (values, *columns) for dim, size in variable.sizes.items()}
     labels = [name, *(p.label for p in parsed for _ in range(p.column_count))]
     if extra := sizes.keys() - set(values.dims):

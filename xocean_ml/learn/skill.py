@@ -61,9 +61,3 @@ def scores_on_both_scales(target: Target, observed: np.ndarray, fitted: np.ndarr
     return scores(observed, target.mean(fitted)) | {
         f"{name}_transformed": transformed[name] for name in SCORES
     }
-
-
-def interval_score(observed: np.ndarray, lower: np.ndarray, upper: np.ndarray, level: float = 0.9) -> float:
-    """The mean width plus a penalty for each miss (Gneiting and Raftery's score). Lower is better."""
-    missed = np.maximum(lower - observed, 0) + np.maximum(observed - upper, 0)
-    return float(np.mean(upper - lower + 2 / (1 - level) * missed))

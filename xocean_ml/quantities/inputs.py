@@ -15,6 +15,7 @@ from xocean_ml.quantities.units import normalise
 
 SURFACE_METRES = 10.5
 _VERTICAL_TWIN = {"depth": "pressure", "pressure": "depth"}
+_PLACES = ("lat", "lon", "depth", "pressure", "time", "month")
 _MID_LATITUDE = 45.0  # Without a latitude, depth and pressure convert to within 0.3 %.
 
 
@@ -50,6 +51,14 @@ class Inputs:
             return True
         levels = self.ds.variables[vertical]
         return levels.chunks is None and not (np.abs(levels.values) > SURFACE_METRES).any()
+
+    def refuse_unused(self) -> None:
+        """Once everything is read: a keyword that took no effect is a mistake."""
+        for name, choice in self.given.items():
+            if choice not in self.used and name not in _PLACES:
+                raise ValueError(
+                    f"{name}={choice!r} has no effect, as nothing here reads {name!r}. Check or remove it."
+                )
 
     def has(self, name: str) -> bool:
         """Whether `get` has something to give."""

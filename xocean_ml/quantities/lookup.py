@@ -6,8 +6,9 @@ from typing import Any
 
 import xarray as xr
 
+from xocean_ml.compute.tasks import active_client
 from xocean_ml.quantities.table import QUANTITIES, Quantity, describe
-from xocean_ml.quantities.units import normalise
+from xocean_ml.quantities.units import conversion, normalise
 
 QUANTITY = "xocean_ml_quantity"
 
@@ -21,6 +22,18 @@ def plain(ds: xr.Dataset) -> xr.Dataset:
     import pint_xarray  # noqa: F401
 
     return ds.pint.dequantify(format="D")
+
+
+def loaded(coordinate: xr.Variable) -> xr.Variable:
+    """A coordinate or its bounds in memory. Unlike data, these are needed to lay out lazy work."""
+    return coordinate.to_base_variable().compute(scheduler=active_client() or "synchronous")
+
+
+def bounds_name(ds: xr.Dataset, coordinate: Any, kind: str = "bounds") -> str | None:
+    """The variable that holds a coordinate's "bounds" or "climatology", if the Dataset has it."""
+    variable = ds.variables[coordinate]
+    name = variable.attrs.get(kind) or variable.encoding.get(kind)
+    return name if isinstance(name, str) and name in ds.variables else None
 
 
 _TELLING_ATTRS = ("standard_name", "units", "bounds", QUANTITY)
@@ -93,6 +106,13 @@ def find_optional(ds: xr.Dataset, name: str, given: str | None = None) -> str | 
     return found[0] if found else None
 
 
+def check_name(name: Any) -> str:
+    """The name of a variable, or an error for a DataArray or a list in its place."""
+    if not isinstance(name, str):
+        raise TypeError(f"Give the name of one variable, such as 'dms', not a {type(name).__name__}.")
+    return name
+
+
 def missing(ds: xr.Dataset, name: str) -> ValueError:
     """The error for a quantity that the Dataset lacks."""
     return ValueError(
@@ -108,6 +128,14 @@ def find(ds: xr.Dataset, name: str, given: str | None = None) -> str:
     return found
 
 
+def _could_be(quantity: Quantity, units: Any) -> bool:
+    """A "Kd" in L kg-1 is no attenuation coefficient."""
+    try:
+        return not (units and quantity.units) or bool(conversion(str(units), quantity.units, quantity))
+    except ValueError:
+        return False
+
+
 def identify(name: str, attrs: dict[Any, Any] | None = None) -> Quantity:
     """The quantity that a variable with this name and these attributes holds: the reverse of `find`."""
     attrs = attrs or {}
@@ -117,6 +145,6 @@ def identify(name: str, attrs: dict[Any, Any] | None = None) -> Quantity:
         if str(attrs.get("standard_name")) in quantity.standard_names:
             return quantity
     for quantity in QUANTITIES.values():
-        if name.lower() in (quantity.name, *quantity.aliases):
+        if name.lower() in (quantity.name, *quantity.aliases) and _could_be(quantity, attrs.get("units")):
             return quantity
     return describe(name)

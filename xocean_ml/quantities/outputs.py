@@ -70,10 +70,24 @@ def companions_of(ds: xr.Dataset, name: str) -> dict[str, str]:
     # A name may hold spaces, and a caller may have renamed the variable but not its companions.
     names = {suffix: f"{name}_{suffix}" for suffix in COMPANIONS if f" {name}_{suffix} " in listed}
     for word in listed.split():
-        if (suffix := word.rpartition("_")[2]) in COMPANIONS:
-            own = f"{name}_{suffix}"
-            names.setdefault(suffix, word if word in ds.variables else own)
+        parent, _, suffix = word.rpartition("_")
+        if suffix in COMPANIONS and parent not in ds.variables:  # Else it is a copy, which owns nothing.
+            names.setdefault(suffix, word if word in ds.variables else f"{name}_{suffix}")
     return {suffix: companion for suffix, companion in names.items() if companion in ds.variables}
+
+
+def _lost_coverage(ds: xr.Dataset, name: str) -> bool:
+    listed = str(ds.variables[name].attrs.get("ancillary_variables", "")).split()
+    return any(word.endswith("_coverage") for word in listed) and "coverage" not in companions_of(ds, name)
+
+
+def require_coverage(ds: xr.Dataset, name: str) -> None:
+    """Refuse to sum coastal cells as if they were all sea."""
+    if _lost_coverage(ds, name):
+        raise ValueError(
+            f"{name!r} holds means over the sea part of each cell, and the '_coverage' variable that gives that "
+            "part is gone. Keep it when you select variables, or regrid with whole_cell=True."
+        )
 
 
 def companion_attrs(suffix: str, parent: Mapping[str, Any], name: str) -> dict[str, Any]:
@@ -124,6 +138,7 @@ def attach(
     used = list(used)
     shares = [ds.variables[found] for name in used if (found := companions_of(ds, name).get("coverage"))]
     coverage = functools.reduce(lambda a, b: a.clip(max=b), shares) if shares else None
+    lost = any(_lost_coverage(ds, name) for name in used)
     added = {}
     for output in outputs:
         companions = dict(output.companions)
@@ -131,8 +146,9 @@ def attach(
             companions.setdefault("coverage", xr.Variable(coverage.dims, coverage.data))
         sources = [name for name in used if name != output.name]
         attrs = output.attrs | {SOURCE: step, DERIVED_FROM: json.dumps(sources)}
-        if companions:
-            attrs["ancillary_variables"] = " ".join(f"{output.name}_{suffix}" for suffix in companions)
+        # A lost coverage stays on the list, so that a total still knows to refuse.
+        if listed := [*companions, *(["coverage"] if lost and "coverage" not in companions else [])]:
+            attrs["ancillary_variables"] = " ".join(f"{output.name}_{suffix}" for suffix in listed)
         added[output.name] = xr.Variable(output.variable.dims, output.variable.data, attrs)
         for suffix, companion in companions.items():
             own = companion_attrs(suffix, output.attrs, output.name) | companion.attrs

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from xocean_ml.quantities.lookup import find_optional
+from xocean_ml.quantities.lookup import bounds_name, find_optional, loaded
 
 #: The attribute that records a variable's averaging period, as an ISO 8601 duration ("PT0S": instantaneous).
 AVERAGING_PERIOD = "averaging_period"
@@ -54,14 +54,24 @@ def days_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     return np.asarray(end - start).astype("timedelta64[us]") / np.timedelta64(1, "D")
 
 
+def _time_bounds(ds: xr.Dataset, time: str) -> np.ndarray | None:
+    if (name := bounds_name(ds, time)) is None:
+        return None
+    bounds = loaded(ds.variables[name]).transpose(*ds.variables[time].dims, ...).values
+    return bounds if is_dates(bounds) else None
+
+
 def bounded_days(ds: xr.Dataset, time: str) -> np.ndarray | None:
     """The length of each time step according to its bounds, if it has any."""
-    coordinate = ds.variables[time]
-    name = coordinate.attrs.get("bounds") or coordinate.encoding.get("bounds")
-    if name not in ds.variables or ds.variables[name].chunks is not None:
-        return None
-    bounds = ds.variables[name].transpose(*coordinate.dims, ...).values
-    return np.abs(days_between(bounds[..., 0], bounds[..., 1])) if is_dates(bounds) else None
+    bounds = _time_bounds(ds, time)
+    return None if bounds is None else np.abs(days_between(bounds[..., 0], bounds[..., 1]))
+
+
+def calendar(ds: xr.Dataset, time: str) -> Any:
+    """The `dt` accessor of each step's middle: some models stamp January's mean with 1 February."""
+    bounds, stamps = _time_bounds(ds, time), loaded(ds.variables[time])
+    middles = stamps.values if bounds is None else bounds[..., 0] + (bounds[..., 1] - bounds[..., 0]) / 2
+    return xr.DataArray(xr.Variable(stamps.dims, middles)).dt
 
 
 def _stated_days(ds: xr.Dataset, variable: xr.Variable, time: str | None) -> float | None:
@@ -119,7 +129,7 @@ def on_time_axis(ds: xr.Dataset, variables: list[xr.Variable]) -> list[xr.Variab
     dims = {dim for variable in variables for dim in variable.dims}
     if "month" not in dims or (time := find_optional(ds, "time")) not in dims:
         return variables
-    wanted = ds[time].dt.month.values
+    wanted = calendar(ds, str(time)).month.values
     position = ds.indexes["month"].get_indexer(pd.Index(wanted))
     if (position < 0).any():
         raise ValueError(

@@ -16,6 +16,8 @@ from xocean_ml.quantities.table import Quantity
 
 #: On `_lower`, `_upper` and `_std`: the share of samples that the interval is meant to hold.
 LEVEL = "interval_level"
+#: On `_std`, if intervals must stop at zero.
+NEVER_NEGATIVE = "interval_floor"
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ def _inherited(companion: xr.Variable, attrs: Mapping[Any, Any], shifts: bool) -
     kept = {key: value for key, value in attrs.items() if key.startswith(("interval_", "error_"))}
     if shifts and "error_transform" in kept:
         kept["error_transform"] = "none"  # A difference can be negative.
+        kept.pop(NEVER_NEGATIVE, None)
     return xr.Variable(companion.dims, companion.data, kept)
 
 

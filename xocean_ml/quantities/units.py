@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from xocean_ml.quantities.table import Quantity
 
 CELSIUS = "degree_Celsius"
+SULFUR_GRAMS_PER_MOLE = 32.06
 _LONGEST = 100
 _OXYGEN_UMOL_PER_ML = 44.6596
 _IPTS68_PER_ITS90 = 1.00024
@@ -200,12 +201,20 @@ def _conversion_of(reading: str, target: str, quantity: Quantity) -> Conversion 
     return _between(reading, target, quantity.molar_mass)
 
 
+def _sulfur_in_moles(units: str, quantity: Quantity) -> str:
+    """For DMS, "mg S m-2" as "mmol m-2"; any other text as it is."""
+    is_dms = quantity.name.partition("_")[0] == "dms"
+    return re.sub(r"\b([kmunpµ]?)g[ _]?S\b(?![-^]?\d)", r"\1mol", units) if is_dms else units
+
+
 @lru_cache(maxsize=1024)
 def normalise(units: str, quantity: Quantity | None = None) -> str:
     """The UDUNITS spelling of `units`, or the text itself if it is not a unit that we know.
 
     A quantity settles what the text leaves open: "M" is metres for a depth, "PPT" is 1 for a salinity.
     """
+    if quantity and _sulfur_in_moles(units, quantity) != units:
+        return units.strip()  # Without its element, the mass would pass for that of DMS.
     readings = _readings(units)
     if quantity and quantity.units:
         for reading in readings:
@@ -228,6 +237,9 @@ def conversion(source: str, target: str, quantity: Quantity, label: str = "") ->
     """How to take a quantity from `source` to `target` units. `label` names the variable in the error."""
     if source == target:
         return Conversion()
+    if (moles := _sulfur_in_moles(source, quantity)) != source:
+        in_moles = conversion(moles, target, quantity, label)
+        return in_moles._replace(scale=in_moles.scale / SULFUR_GRAMS_PER_MOLE)
     for goal in _readings(target)[:1]:
         for reading in _readings(source):
             if found := _conversion_of(reading, goal, quantity):
@@ -235,7 +247,7 @@ def conversion(source: str, target: str, quantity: Quantity, label: str = "") ->
     problem = f"cannot be converted to {target!r}" if is_unit(source) else "is not a unit that we know"
     raise ValueError(
         f"The unit {source!r} of {label or quantity.name!r} {problem}. Set its 'units' attribute to what "
-        f"the values really are, spelled like {target!r}, or convert them."
+        f"the values really are, spelled like {target!r}. If it is not {quantity.long_name}, rename it."
     )
 
 

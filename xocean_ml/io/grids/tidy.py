@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from xocean_ml.io.conventions import FILE_ONLY, ORIGINAL_NAME, VERSION, bounds_name, fits, tidy_attrs
-from xocean_ml.quantities.lookup import find_optional, identify
+from xocean_ml.io.conventions import FILE_ONLY, ORIGINAL_NAME, VERSION, fits, tidy_attrs
+from xocean_ml.quantities.lookup import bounds_name, find_optional, identify
 from xocean_ml.quantities.outputs import SOURCE
 from xocean_ml.quantities.table import QUANTITIES
 

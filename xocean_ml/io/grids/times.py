@@ -10,8 +10,9 @@ import pandas as pd
 import xarray as xr
 
 from xocean_ml.grid.climatology import CLIMATOLOGY_PERIOD, LONGEST_MONTH, month_axis, years_text
-from xocean_ml.io.conventions import VERSION, bounds_name
+from xocean_ml.io.conventions import VERSION
 from xocean_ml.io.grids.tidy import is_woa
+from xocean_ml.quantities.lookup import bounds_name
 from xocean_ml.quantities.periods import AVERAGING_PERIOD, is_dates, parse_period, period_text
 
 _MONTHS_SINCE = re.compile(r"months? since (\d+)-(\d+)", re.IGNORECASE)

@@ -12,10 +12,10 @@ import pandas as pd
 import xarray as xr
 
 from xocean_ml.grid.climatology import CLIMATOLOGY_METHODS
-from xocean_ml.io.conventions import ORIGINAL_NAME, bounds_name, tidy_attrs
+from xocean_ml.io.conventions import ORIGINAL_NAME, tidy_attrs
 from xocean_ml.io.grids.tidy import AXES, rename
 from xocean_ml.io.netcdf.times import date_encoding
-from xocean_ml.quantities.lookup import QUANTITY, find
+from xocean_ml.quantities.lookup import QUANTITY, bounds_name, find
 from xocean_ml.quantities.outputs import SOURCE, VALUE_COMPANIONS, companions_of
 from xocean_ml.quantities.periods import is_dates
 from xocean_ml.quantities.table import QUANTITIES
