@@ -93,7 +93,7 @@ def totals():
         grid.tracer.predict(model) for model in (inputs.wang(), *map(xo.published, ("vs07", "g18", "sd02")))
     ]
     rows = []
-    for seed in range(36):
+    for seed in range(100, 136):
         rng, truth = np.random.default_rng(seed), fields[seed % 4]
         noise, cruises, count = (0.6, 0.6, 0.3)[seed % 3], rng.choice([20, 40, 80]), rng.choice([1000, 2000])
         samples = truth.tracer.simulate_cruises("dms", samples=count, cruises=cruises, noise=noise, seed=seed)

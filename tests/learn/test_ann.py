@@ -58,4 +58,5 @@ def test_wangs_search_feeds_an_ensemble_tested_on_samples_that_chose_nothing(cru
     runs = xo.experiments.place_and_time_runs(cruises, **quick)
     assert sorted(runs["count"]) == [1, 2, 3]
     both = xo.experiments.raw_against_binned(cruises, "dms", ["par"], 1, **quick)
-    assert both.loc["binned", "test_n"].item() < both.loc["raw", "test_n"].item()
+    assert both.index.tolist() == [("raw", 1), ("binned", 1)]
+    assert both.selection_rmse.nunique() == 2

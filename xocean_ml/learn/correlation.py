@@ -23,7 +23,8 @@ def error_structure(samples: Samples, scores: np.ndarray, groups: np.ndarray, se
     scores = np.clip(scores, -4, 4)
     group_sums = np.bincount(groups, scores - scores.mean())
     # Cross-validation cannot see an error in the overall level: allow its standard error, and any bias seen.
-    level_error = max((group_sums**2).sum() / scores.size**2, 1 / scores.size)
+    # Doubled, since ships crowd some waters: weighted by area, about half of their samples count.
+    level_error = 2 * max((group_sums**2).sum() / scores.size**2, 1 / scores.size)
     systematic = float(min(level_error + scores.mean() ** 2, 1.0))
 
     rows = np.random.default_rng(seed).permutation(scores.size)[:_MOST_SAMPLES]

@@ -57,9 +57,10 @@ class Target:
         return np.maximum(fitted, 0) * (self.non_negative and self.transform == "none")
 
     def smeared(self, values: np.ndarray, fitted: np.ndarray) -> "Target":
-        """The target with the factors that make held-out `fitted` predictions add up to the observed values.
+        """The target with the factors that turn held-out `fitted` predictions into means of the observed values.
 
-        A ratio of sums, unlike the mean of exp(residual), is not swayed by large relative errors in small values.
+        Duan's mean of exp(residual) overshoots where small values have large relative errors, and a ratio of
+        sums overshoots where a few hot spots were missed. They agree otherwise, so the smaller is taken.
         """
         if self.transform == "none":
             return self
@@ -68,7 +69,15 @@ class Target:
         # One wild extrapolation must not set the factor, nor a fold's chance offset, which the final fit lacks.
         fitted = fitted[known].clip(truth.min(), truth.max())
         fitted += np.mean(truth - fitted)
-        up, down = (float(np.exp(sign * truth).sum() / np.exp(sign * fitted).sum()) for sign in (1, -1))
+        up, down = (
+            float(
+                min(
+                    np.exp(sign * truth).sum() / np.exp(sign * fitted).sum(),
+                    np.exp(sign * (truth - fitted)).mean(),
+                )
+            )
+            for sign in (1, -1)
+        )
         return replace(self, smearing=(up, down))
 
 

@@ -16,7 +16,7 @@ from xocean_ml.io.grids import open_grid
 from xocean_ml.product.mistakes import under
 from xocean_ml.product.recipe import Domain, Grid, Recipe
 from xocean_ml.quantities.inputs import SURFACE_METRES, Inputs
-from xocean_ml.quantities.outputs import companions_of
+from xocean_ml.quantities.outputs import without_coverage
 from xocean_ml.quantities.provenance import inputs_of, with_inputs
 from xocean_ml.sample import PRODUCTS
 
@@ -104,7 +104,7 @@ def _placed(ds: xr.Dataset, cells: xr.Dataset, method: str) -> xr.Dataset:
         method = "conservative" if 1.5 * _spacing(ds) < _spacing(cells) else "bilinear"
     moved = ds.tracer.regrid(cells, method)
     # A cloud over part of a cell does not shrink its share of a total.
-    return moved.drop_vars({companions_of(moved, str(name)).get("coverage") for name in moved} - {None})
+    return without_coverage(moved)
 
 
 def _merged(parts: Mapping[str, xr.Dataset]) -> xr.Dataset:

@@ -76,6 +76,19 @@ def companions_of(ds: xr.Dataset, name: str) -> dict[str, str]:
     return {suffix: companion for suffix, companion in names.items() if companion in ds.variables}
 
 
+def without_coverage(ds: xr.Dataset) -> xr.Dataset:
+    """The Dataset with every cell counted whole."""
+    shares = {
+        name: share for name in map(str, ds.data_vars) if (share := companions_of(ds, name).get("coverage"))
+    }
+    ds = ds.drop_vars(shares.values()).copy()
+    for name, share in shares.items():
+        attrs = ds.variables[name].attrs
+        if listed := attrs.pop("ancillary_variables").replace(share, "").strip():
+            attrs["ancillary_variables"] = listed
+    return ds
+
+
 def _lost_coverage(ds: xr.Dataset, name: str) -> bool:
     listed = str(ds.variables[name].attrs.get("ancillary_variables", "")).split()
     return any(word.endswith("_coverage") for word in listed) and "coverage" not in companions_of(ds, name)
