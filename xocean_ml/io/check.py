@@ -67,7 +67,9 @@ def _suite() -> Any:
         from compliance_checker.cf.cf import CF1_11Check
         from compliance_checker.suite import CheckSuite
     except ImportError as error:
-        raise ImportError("Checking needs compliance-checker: pip install 'xocean-ml[check]'.") from error
+        raise ImportError(
+            "Checking needs compliance-checker. In the project's folder, run: pip install '.[check]'"
+        ) from error
 
     class OfflineCheck(CF1_11Check):
         def _find_cf_standard_name_table(self, ds: Any) -> bool:

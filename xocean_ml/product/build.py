@@ -43,7 +43,7 @@ def _cluster(address: str | None) -> Iterator[None]:
         from distributed import Client
     except ImportError as error:
         raise ImportError(
-            "A scheduler needs dask.distributed. Install the extra, xocean-ml[cluster]."
+            "A scheduler needs dask.distributed. In the project's folder, run: pip install '.[cluster]'"
         ) from error
     try:
         client = Client(address)
