@@ -44,5 +44,5 @@ def test_bad_input(product, tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="not a whole NetCDF"):
         check_file(tmp_path / "text.nc")
     monkeypatch.setitem(sys.modules, "compliance_checker.suite", None)
-    with pytest.raises(ImportError, match=r"xocean-ml\[check\]"):
+    with pytest.raises(ImportError, match=r"pip install .*\[check\]"):
         check_file(product)

@@ -12,7 +12,7 @@ from xocean_ml.compute.tasks import map_tasks
 from xocean_ml.learn.regressors.base import Regressor, Training, check_count, mean_and_spread, require
 from xocean_ml.learn.storage import stored
 
-_TOGETHER = 32
+_TOGETHER = 16
 _TREES_PER_TASK = 10
 _NODE = np.dtype([("threshold", np.float32), ("feature", np.uint32), ("left", np.uint32)])
 u64 = np.uint64
@@ -28,9 +28,24 @@ def _walk(x: np.ndarray, nodes: np.ndarray, values: np.ndarray, roots: np.ndarra
     flat = x.reshape(-1)
     out = np.zeros((roots.size if keep else 2, count))
     at = np.empty(_TOGETHER, np.uint32)
+    least, most = x[::_TOGETHER].copy(), x[::_TOGETHER].copy()
+    for sample in range(count):
+        for k in range(width):
+            least[sample // _TOGETHER, k] = min(least[sample // _TOGETHER, k], x[sample, k])
+            most[sample // _TOGETHER, k] = max(most[sample // _TOGETHER, k], x[sample, k])
     for tree in range(roots.size):
         for start in range(0, count, _TOGETHER):
-            at[:] = roots[tree]
+            # Neighbouring cells take the first steps as one.
+            shared, group = np.uint32(roots[tree]), u64(start // _TOGETHER)
+            while True:
+                node = nodes[shared]
+                if least[group, node.feature] > node.threshold:
+                    shared = np.uint32(node.left + 1)
+                elif most[group, node.feature] <= node.threshold and node.left != shared:
+                    shared = node.left
+                else:
+                    break
+            at[:] = shared
             moved = np.uint32(1)
             while moved:
                 moved = np.uint32(0)
