@@ -4,6 +4,7 @@ import os
 import sys
 
 os.environ.setdefault("MPLBACKEND", "Agg")
+os.environ.setdefault("PYTHONWARNINGS", "ignore")  # For the worker processes of the peers.
 
 from tests.benchmarks import aligning, files, harness, learning, verbs
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from xocean_ml.compute.blocks import frozen
 from xocean_ml.compute.jit import inlined, kernel
 from xocean_ml.compute.vector import exp, log
 from xocean_ml.quantities.enclosed_seas import in_enclosed_sea
@@ -75,11 +74,12 @@ def _saturation(
     temperature: np.ndarray,
     salinity: np.ndarray,
     dbar: np.ndarray,
+    mask: np.ndarray,
     barium: np.ndarray,
     chosen: Any,
     other: Any,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Omega, its slope against barium, and Omega under the other coefficients."""
+    """Omega, its slope against barium, and Omega under the other coefficients; NaN where `mask` is."""
     omega, slope, alternative = np.empty(barium.size), np.empty(barium.size), np.empty(barium.size)
     for i in range(barium.size):
         t, s, bar = temperature[i], salinity[i], 0.1 * dbar[i]
@@ -87,7 +87,7 @@ def _saturation(
         water = 1 - (_SALT_AT_35 / 35) * s
         ions = (1e-9 * _SULFATE_AT_35 / 35) * s / (water * water)
         # The fits end here; beyond 6100 dbar the default's pressure term turns over.
-        fitted = (t >= -2.5) & (t <= 35) & (s >= 20) & (s <= 42) & (bar <= 610)
+        fitted = (t >= -2.5) & (t <= 35) & (s >= 20) & (s <= 42) & (bar <= 610) & (mask[i] == mask[i])
         ions = ions if fitted else math.nan
         per_barium = ions * exp(-_log_product(chosen, t, s, bar, log_kelvin, per_kelvin))
         slope[i] = per_barium
@@ -155,9 +155,10 @@ def barite_saturation(
     if (mask := enclosed_sea_mask(inputs)) is not None:
         others.append(mask)
 
+    numbers = (chosen.numbers, other.numbers)
+
     def formula(t: np.ndarray, s: np.ndarray, dbar: np.ndarray, *rest: np.ndarray) -> Any:
-        masked = dbar if len(rest) == 1 else frozen(dbar + rest[0])
-        return _saturation(t, s, masked, rest[-1], chosen.numbers, other.numbers)
+        return _saturation(t, s, dbar, rest[0], rest[-1], *numbers)  # Without a mask, barium is its own.
 
     result, companions, (alternative,) = through_linear_formula(
         inputs, describe("barium"), others, formula, 1

@@ -48,8 +48,10 @@ def run_blocks(
 
     if block < CHEAP_BLOCK:  # Costly work is worth sharing out even when there is little of it.
         block = min(block, max(256, math.ceil(views[0].size / thread_count())))
-    if result.size:
-        map_threads(run, _slices(views[0].shape, block))
+    blocks = list(_slices(views[0].shape, block)) if result.size else []
+    # Runs of neighbouring blocks, so that threads do not wait on each other's fresh pages of the result.
+    step = max(1, len(blocks) // (4 * thread_count()))
+    map_threads(lambda start: [*map(run, blocks[start : start + step])], range(0, len(blocks), step))
     return result.reshape((outputs, *shape))
 
 

@@ -8,13 +8,11 @@ import xarray as xr
 
 from xocean_ml.compute.blocks import frozen
 from xocean_ml.compute.jit import kernel
-from xocean_ml.compute.threads import map_threads
 from xocean_ml.quantities.table import Quantity
 from xocean_ml.quantities.units import Conversion, conversion
 
 #: Stands in where temperature or salinity is unknown; within 0.5 % of any open-ocean surface water.
 REFERENCE_DENSITY = 1025.0
-_WORTH_THREADS = 2_000_000
 _HUGE = 1e30  # Fill values such as 9.97e36 and infinities are impossible for any quantity.
 
 
@@ -64,9 +62,7 @@ class Screen:
         values = np.asarray(values, values.dtype if values.dtype == np.float32 else np.float64)
         low, high = sorted(map(self._as_given, self.quantity.plausible))
         low, high = max(low, -_HUGE), min(high, _HUGE)
-        flat = frozen(values.ravel("K"), values.dtype)
-        parts = np.array_split(flat, 8) if whole and flat.size > _WORTH_THREADS else [flat]
-        if any(map_threads(lambda part: _count_outside(part, low, high), parts)):
+        if _count_outside(frozen(values.ravel("K"), values.dtype), low, high):
             outside = (values < low) | (values > high)
             self._check_unit(values, values[outside], whole)
             values = np.where(outside, math.nan, values)
