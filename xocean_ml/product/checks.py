@@ -41,7 +41,8 @@ def _check_model(recipe: Recipe) -> None:
             choose(f"model.options.{option}", option, options_of(method), f"an option of {method!r}")
         if method == "ann" and not importlib.util.find_spec("tensorflow"):
             raise RecipeError(
-                "model.method: 'ann' needs TensorFlow. Run pip install '.[ann]' in the project's folder, or choose another method."
+                "model.method: 'ann' needs TensorFlow. Run pip install '.[ann]' in the project's folder, "
+                "or choose another method."
             )
     if model.search:
         if not model.predictors or len(model.method) > 1:
