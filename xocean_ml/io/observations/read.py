@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import xarray as xr
@@ -21,7 +21,7 @@ from xocean_ml.io.observations.table import ORIGINAL_NAME, FlagChoice, Options, 
 from xocean_ml.io.observations.tidy import tidy
 from xocean_ml.quantities.provenance import with_inputs
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 MOST_BYTES = 8 * 10**9
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 
