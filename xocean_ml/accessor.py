@@ -67,6 +67,9 @@ class TracerAccessor:
     basins = _Verb("grid.geometry.basins:basins")
     mean = _Verb("grid.totals.summaries:mean", marks=False)
     total = _Verb("grid.totals.summaries:total", marks=False)
+    trend = _Verb("analysis.change.trend:trend")
+    anomalies = _Verb("analysis.change.anomalies:anomalies")
+    on_density = _Verb("grid.isopycnals:on_density")
     rescale = _Verb("analysis.rescale:rescale")
     emissions = _Verb("analysis.emissions:emissions")
 

@@ -29,6 +29,7 @@ COMPANIONS = {
     "lower":       Companion("lower end of the interval of {}",            "value",      "like",   "mean",  True),
     "upper":       Companion("upper end of the interval of {}",            "value",      "like",   "mean",  True),
     "std":         Companion("standard error of {}",                       "difference", "like",   "mean",  True),
+    "tilt":        Companion("shift in {} from one standard error of its trend", "difference", "like", "mean", True),
     "median":      Companion("median estimate of {}",                      "value",      "like",   "mean",  True),
     "members":     Companion("{}, by ensemble member",                     "value",      "like",   "mean",  True),
     "alternative": Companion("{}, by the alternative formula",             "value",      "like",   "mean",  True),

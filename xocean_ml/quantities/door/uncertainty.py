@@ -1,7 +1,7 @@
 """How uncertainty travels: the error's structure in attributes, and companions through formulas."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import MISSING, asdict, dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from xocean_ml.quantities.time.steps import on_time_axis
 
 #: On `_lower`, `_upper` and `_std`: the share of samples that the interval is meant to hold.
 LEVEL = "interval_level"
+#: The correlation of errors that do not repeat falls as exp(-years apart / this).
+PASSING_YEARS = 1.0
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class ErrorStructure:
 
     A cell's error variance has a share common to all cells, a share whose correlation falls off
     exponentially with distance, depth and months apart, and an independent remainder.
+
+    `_tilt` carries them too. It is signed, and one error for all times: only places differ.
     """
 
     transform: str
@@ -34,14 +38,17 @@ class ErrorStructure:
     horizontal_km: float
     vertical_m: float
     months: float
+    #: The part of the correlated share that comes back each year. The rest fades within `PASSING_YEARS`.
+    repeating_share: float = 1.0
 
     def to_attrs(self) -> dict[str, Any]:
         return {f"error_{key}": value for key, value in asdict(self).items()}
 
     @classmethod
     def from_attrs(cls, attrs: Mapping[Any, Any]) -> "ErrorStructure | None":
-        values = [attrs.get(f"error_{field.name}") for field in fields(cls)]
-        return None if any(value is None for value in values) else cls(*values)  # type: ignore[arg-type]
+        stated = {field.name: attrs[key] for field in fields(cls) if (key := f"error_{field.name}") in attrs}
+        needed = {field.name for field in fields(cls) if field.default is MISSING}
+        return cls(**stated) if needed <= stated.keys() else None
 
 
 def carried(companion: xr.Variable, attrs: Mapping[Any, Any], keeps_ratios: bool) -> xr.Variable:
@@ -80,9 +87,8 @@ def through_linear_formula(
     ds = inputs.ds
     if (name := inputs.name(tracer.name)) is None:
         raise missing(ds, tracer.name)
-    source = inputs.field(
-        name, tracer, units or tracer.units, ("lower", "upper", "median", "std", "members", "applicable")
-    )
+    followers = ("lower", "upper", "median", "std", "tilt", "members", "applicable")
+    source = inputs.field(name, tracer, units or tracer.units, followers)
     scaled = source.without("members", "applicable").companions
     count = len(others) + 1
 

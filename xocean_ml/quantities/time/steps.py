@@ -211,6 +211,13 @@ def calendar(ds: xr.Dataset, time: str) -> Any:
     return xr.DataArray(xr.Variable(stamps.dims, middles)).dt
 
 
+def decimal_years(ds: xr.Dataset, time: str) -> np.ndarray:
+    """The middle of each step, or each sample's date, as a year with its fraction. NaN for a missing date."""
+    clock = calendar(ds, time)
+    day = clock.dayofyear - 1 + (clock.hour + clock.minute / 60) / 24
+    return np.asarray((clock.year + day / clock.days_in_year).values, float)
+
+
 def month_numbers(ds: xr.Dataset, coordinate: str) -> np.ndarray:
     """The month (1 to 12, or NaN) of each value of a `month` or `time` coordinate."""
     values = loaded(ds.variables[coordinate]).values
