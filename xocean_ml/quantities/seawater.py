@@ -9,6 +9,7 @@ REFERENCE_DENSITY = 1025.0
 FREEZING = -1.5
 #: Without a latitude, depth and pressure convert to within 0.3 %.
 MID_LATITUDE = 45.0
+_BALTIC_SOUTH, _BALTIC_NORTH = 50.0, 69.0
 
 Column = np.ndarray
 
@@ -41,3 +42,18 @@ def surface_density(temperature: Column, salinity: Column) -> list[Column]:
     reference = gsw.SR_from_SP(salinity)
     density = gsw.rho(reference, gsw.CT_from_pt(reference, temperature), 0.0)
     return [np.where(np.isnan(density), REFERENCE_DENSITY, density)]
+
+
+def absolute_over_practical(pressure: Column, lon: Column, lat: Column) -> list[Column]:
+    """Absolute over practical salinity, outside the Baltic. An unknown place has the reference composition."""
+    anomaly = gsw.SAAR(pressure, lon % 360, lat)
+    return [gsw.SR_from_SP(1.0) * (1 + np.where(np.isfinite(anomaly), anomaly, 0.0))]
+
+
+def absolute_from_practical(salinity: Column, ratio: Column, lon: Column, lat: Column) -> Column:
+    """As `gsw.SA_from_SP`, with the costly look-up of `absolute_over_practical` made once for all times."""
+    absolute = salinity * ratio
+    near = np.flatnonzero((lat > _BALTIC_SOUTH) & (lat < _BALTIC_NORTH))
+    baltic = gsw.SA_from_SP_Baltic(salinity[near], lon[near] % 360, lat[near])
+    absolute[near] = np.where(np.isfinite(baltic), baltic, absolute[near])
+    return absolute

@@ -100,6 +100,17 @@ _ROWS = (
              (_solute("dissolved_molecular_oxygen")[0], _solute("oxygen")[1]),
              ("o2", "oxy", "o_an", "doxy", "ctdoxy", "o2os"), (-5, 1000), colormap="matter", molar_mass=31.998,
              undershoot=300),
+    # `temperature` comes first, and so keeps a model's `thetao`, which has this standard name.
+    Quantity("potential_temperature", "potential temperature", "degree_Celsius",
+             ("sea_water_potential_temperature",), ("theta", "ptemp", "potemp", "pottemp", "pot_temp", "ptmp"),
+             _SEA_TEMPERATURE, _KELVIN, "thermal"),
+    # The range admits files that hold the whole density, 1026 for 26.
+    Quantity("sigma0", "potential density anomaly (sigma-0)", "kg m-3", ("sea_water_sigma_theta",),
+             ("sigma_0", "sig0", "sigma_theta", "sigmatheta", "sigtheta", "sigth", "potential_density_anomaly",
+              "rhopot0", "pot_rho_0"), (-15, 1060), colormap="dense", unit_optional=True),
+    Quantity("aou", "apparent oxygen utilisation", "umol kg-1",
+             aliases=("apparent_oxygen_utilization", "apparent_oxygen_utilisation"), plausible=(-700, 700),
+             colormap="matter", molar_mass=31.998),
     Quantity("phosphate", "phosphate", "umol kg-1", _solute("phosphate"),
              ("po4", "p_an", "phspht", "dip", "po4os"), (-0.5, 50), colormap="matter", floor=0.01, undershoot=1),
     Quantity("nitrate", "nitrate", "umol kg-1", _solute("nitrate"), ("no3", "n_an", "nitrat", "no3os"),

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from xocean_ml.chemistry import light, wind
+from xocean_ml.chemistry.density import WATER_PROPERTIES, water_property
 from xocean_ml.compute.blocks import pointwise
 from xocean_ml.grid.geometry.axes import Axes
 from xocean_ml.grid.geometry.edges import cell_bounds
@@ -98,12 +99,15 @@ DERIVED: dict[str, Callable[[Inputs], xr.Variable]] = {
     "mld_max": _mld_max,
     "log_chl_mean": _log_chl_mean,
     "wind_speed": _wind_speed,
+    **WATER_PROPERTIES,
     **{group: partial(_formula, partial(fraction, group), ("chl",)) for group in PHYTOPLANKTON_GROUPS},
 }
 
 
 def read_or_derive(inputs: Inputs, name: str, units: str | None) -> xr.Variable:
     """A quantity from the Dataset if it is there, else made from what is. Bathymetry always gets its rule."""
+    if name in WATER_PROPERTIES:
+        return water_property(inputs, name, units)
     if name not in DERIVED or (inputs.has(name) and name != "bathymetry"):
         return inputs.get(name, units)
     try:
@@ -121,7 +125,8 @@ def derive(
     Parameters
     ----------
     names
-        Any of "srd" (solar radiation dose), "euphotic_depth", "ncp" (net community production), "nflh_chl",
+        Any of "sigma0" (kg m-3), "potential_temperature" (degC) and "aou" (umol kg-1), by TEOS-10;
+        "srd" (solar radiation dose), "euphotic_depth", "ncp" (net community production), "nflh_chl",
         "fluorescence_yield", "bathymetry", "mld_max", "log_chl_mean" and "wind_speed"; or a phytoplankton
         group's share of chlorophyll, such as "diatom_fraction" (see `experiments.PHYTOPLANKTON_GROUPS`).
     **variables
