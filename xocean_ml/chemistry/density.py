@@ -22,7 +22,7 @@ WHOLE_DENSITY = 1000.0
 SIGMA0_RANGE = (-15.0, 60.0)
 _POTENTIAL, _CONSERVATIVE = "sea_water_potential_temperature", "sea_water_conservative_temperature"
 #: gsw is costly enough to share among threads in pieces of this many cells.
-_BLOCK = 16_384
+_BLOCK = 32_768
 
 #: Takes columns of potential temperature, Absolute Salinity, practical salinity and any further quantities.
 _Formula = Callable[..., np.ndarray]
@@ -62,7 +62,10 @@ def _of_the_water(formula: _Formula, further: Sequence[str], inputs: Inputs) -> 
     salinity, others = inputs.get("salinity"), [inputs.get(quantity) for quantity in further]
     pressure = _pressure(inputs, [name, *(str(inputs.name(each)) for each in ("salinity", *further))])
     lon, lat = (inputs.get(axis) if inputs.has(axis) else xr.Variable((), np.nan) for axis in ("lon", "lat"))
-    (ratio,) = pointwise(seawater.absolute_over_practical, [pressure, lon, lat], block=_BLOCK)
+    lon = lon % 360
+    is_one_map = set(salinity.dims) <= {*pressure.dims, *lon.dims, *lat.dims}
+    sea = salinity if is_one_map else xr.Variable((), 0.0)
+    (ratio,) = pointwise(seawater.absolute_over_practical, [pressure, lon, lat, sea], block=_BLOCK)
 
     def evaluate(*columns: np.ndarray) -> list[np.ndarray]:
         given, practical, dbar, ratio, lon, lat, *rest = columns

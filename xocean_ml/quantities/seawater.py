@@ -44,9 +44,12 @@ def surface_density(temperature: Column, salinity: Column) -> list[Column]:
     return [np.where(np.isnan(density), REFERENCE_DENSITY, density)]
 
 
-def absolute_over_practical(pressure: Column, lon: Column, lat: Column) -> list[Column]:
-    """Absolute over practical salinity, outside the Baltic. An unknown place has the reference composition."""
-    anomaly = gsw.SAAR(pressure, lon % 360, lat)
+def absolute_over_practical(pressure: Column, lon: Column, lat: Column, sea: Column) -> list[Column]:
+    """Absolute over practical salinity, outside the Baltic. Longitudes run from 0 to 360.
+
+    An unknown place has the reference composition. So has one where `sea` is missing, which saves its look-up.
+    """
+    anomaly = gsw.SAAR(pressure + 0 * sea, lon, lat)
     return [gsw.SR_from_SP(1.0) * (1 + np.where(np.isfinite(anomaly), anomaly, 0.0))]
 
 
@@ -54,6 +57,6 @@ def absolute_from_practical(salinity: Column, ratio: Column, lon: Column, lat: C
     """As `gsw.SA_from_SP`, with the costly look-up of `absolute_over_practical` made once for all times."""
     absolute = salinity * ratio
     near = np.flatnonzero((lat > _BALTIC_SOUTH) & (lat < _BALTIC_NORTH))
-    baltic = gsw.SA_from_SP_Baltic(salinity[near], lon[near] % 360, lat[near])
+    baltic = gsw.SA_from_SP_Baltic(salinity[near], lon[near], lat[near])
     absolute[near] = np.where(np.isfinite(baltic), baltic, absolute[near])
     return absolute

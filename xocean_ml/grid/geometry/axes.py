@@ -14,8 +14,15 @@ from xocean_ml.quantities.lookup import find_optional, loaded, missing
 from xocean_ml.quantities.seawater import MID_LATITUDE
 from xocean_ml.quantities.table import describe
 
+#: On a depth that is a field and no axis, as that of a density surface is: the quantity that is constant there.
+OF_A_SURFACE = "xocean_ml_surface_of"
 _SAME_MERIDIAN = 1e-4
 _OF_AN_AXIS = ("units", "positive", "standard_name", "axis", QUANTITY)
+
+
+def _is_of_a_surface(depth: xr.Variable) -> bool:
+    """Whether it is the depth of density surfaces, or a mean of that."""
+    return OF_A_SURFACE in depth.attrs or "sigma0" in depth.dims
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,10 @@ class Axes:
             layout = "curvilinear"
         else:
             layout = "points" if lat_dims == lon_dims else "rectilinear"
-        return cls(lat, lon, depth or find("pressure"), time, month, layout, horizontal)
+        vertical = depth or find("pressure")
+        if vertical and _is_of_a_surface(ds.variables[vertical]):
+            vertical = None
+        return cls(lat, lon, vertical, time, month, layout, horizontal)
 
 
 def grid_axes(ds: xr.Dataset, role: str = "grid") -> Axes:

@@ -105,7 +105,7 @@ def _with_labels_apart(ds: xr.Dataset) -> xr.Dataset:
 def nominal_depth(ds: xr.Dataset, metadata: Mapping[str, Any]) -> float | None:
     """The one depth of a product that has no vertical coordinate, if the metadata or its contents give it."""
     axes = Axes.of(ds)
-    if axes.depth:
+    if axes.depth or "depth" in ds.variables:
         return None
     stated = {metadata.get(f"geospatial_vertical_{end}") for end in ("min", "max")}
     if len(stated) == 1 and (depth := stated.pop()) is not None:

@@ -13,6 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from xocean_ml.grid.climatology import CLIMATOLOGY_METHODS
+from xocean_ml.grid.geometry.axes import OF_A_SURFACE
 from xocean_ml.io.conventions import ORIGINAL_NAME, tidy_attrs
 from xocean_ml.io.grids.tidy import AXES, rename
 from xocean_ml.io.netcdf.times import date_encoding
@@ -53,6 +54,8 @@ def _chosen_names(ds: xr.Dataset, variables: str | Iterable[str] | None) -> list
             "There is nothing to write: by default a file holds only what this package computed. Pass "
             f"variables='all' or a list of names. The Dataset has {list(ds.data_vars)}."
         )
+    # A density surface's depth says where its values are.
+    names += [name for name, array in ds.data_vars.items() if OF_A_SURFACE in array.attrs]
     followers = {other for other, (name, suffix) in owners(ds).items() if name in names or suffix == CHECK}
     return [str(name) for name in dict.fromkeys(names) if name not in followers]
 
