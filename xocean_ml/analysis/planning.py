@@ -12,7 +12,7 @@ from xocean_ml.grid.geometry.sphere import chord_to_km, unit_vectors
 from xocean_ml.learn.features.predictors import read_columns
 from xocean_ml.learn.features.samples import flatten, place_variables
 from xocean_ml.learn.model import Model
-from xocean_ml.learn.predict import Prediction
+from xocean_ml.learn.prediction import Prediction
 from xocean_ml.learn.regressors.base import check_count
 from xocean_ml.learn.uncertainty.intervals import signs_of_doubt
 from xocean_ml.quantities.door.inputs import Inputs
@@ -67,7 +67,8 @@ def suggest_samples(
         table[axis].to_numpy() if axis in table else np.full(cells.size, np.nan) for axis in ("lat", "lon")
     )
     (remoteness,) = calibration.domain.remoteness(lat, lon)
-    mean, std, applicable = Prediction(model, ("std", "applicable")).evaluate(x, remoteness)
+    prediction = Prediction(model, ("std", "applicable"))
+    mean, std, applicable = prediction.finished(prediction.steady(x, remoteness))
     table = table.filter(["lat", "lon", "depth", "month"]).assign(
         **{model.target.name: mean}, std=std, applicable=applicable
     )

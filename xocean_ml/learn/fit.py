@@ -1,6 +1,7 @@
 """The `fit` verb."""
 
 import json
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -9,6 +10,8 @@ import numpy as np
 import xarray as xr
 
 from xocean_ml.compute.tasks import progress
+from xocean_ml.learn import summary
+from xocean_ml.learn.drift.years import is_year
 from xocean_ml.learn.features.gathering import Errors, read_all_samples
 from xocean_ml.learn.features.predictors import Encoder
 from xocean_ml.learn.features.samples import Samples
@@ -46,6 +49,14 @@ class Problem:
     @property
     def samples(self) -> Samples:
         return self.screened.samples
+
+    def as_published(self) -> "Problem":
+        """For a paper's experiment, which has no long-term term."""
+        if self.samples.by_year:
+            raise ValueError(
+                "This experiment is the paper's, which knows no years. Leave out 'year', or use fit."
+            )
+        return self
 
 
 def prepare(
@@ -86,7 +97,8 @@ def prepare(
         else list(predictors)
     )
     if formula := FORMULAS.get(name):
-        predictors, transform, scaling = formula.predictors, formula.transform, None
+        predictors = [*formula.predictors, *filter(is_year, predictors or ())]
+        transform, scaling = formula.transform, None
         references.append(formula.reference)
     if predictors is not None and len(predictors) > MOST_PREDICTORS:
         raise ValueError(
@@ -107,9 +119,11 @@ def _smeared_without_validation(fits: Fits, screened: Screened, fitted: tuple[En
         return samples.target
     if fits.method.name not in _STIFF:
         aside = dealing.set_aside(samples.places, fits.method.seed, "blocks")
-        encoder, regressor = fits.to(np.flatnonzero(~aside), screened.offsets_from(np.flatnonzero(~aside)))
+        kept = np.flatnonzero(~aside)
+        encoder, regressor = fits.to(kept, screened.offsets_from(kept) + screened.shifts_from(kept))
         samples = samples.take(np.flatnonzero(aside))
     predicted = in_blocks(regressor.predict, encoder(samples.columns))
+    predicted += screened.drift.shifts(samples) if screened.drift else 0.0
     return samples.target.smeared(samples.values, predicted, samples.weights * samples.precision)
 
 
@@ -165,10 +179,8 @@ def _unvalidated(
 
 def _with_findings(model: Model, screened: Screened, validated: Calibrated | None) -> Model:
     own = model.for_measured()
-    target, encoder, regressor = own.target, own.encoder, own.regressor
     expected = [
-        target.mean(in_blocks(regressor.predict, encoder(aside.columns))) if len(aside) else np.empty(0)
-        for _, aside in screened.set_aside
+        own.target.mean(own.fitted(aside)) if len(aside) else np.empty(0) for _, aside in screened.set_aside
     ]
     offsets = None if screened.offsets is None else Frame.of(screened.offsets.table())
     return replace(
@@ -197,13 +209,15 @@ def fit(
     ----------
     predictors
         Variables, derived predictors, "log(chl)", "asinh(x)", "position", "month", "day_of_year", "hour",
-        "cyclic(lat)" or "lon". By default, the usual hydrographic variables that the samples have.
+        "cyclic(lat)", "lon", or "year" for a long-term change. By default, the usual hydrographic variables
+        that the samples have.
     method
         "auto" (the default), "gp", "forest", "mlp", "joint", "ann", "linear", "stepwise", a published formula
         to refit ("sd02", "vs07", "g18", "w07", "ba-si"), or a scikit-learn regressor or pipeline.
     validation
-        "blocks", "regions", "random", "bands", "cruise", "basin", the name of one basin, a cross-validator,
-        or None to skip it, and with it calibrated intervals. The model is always fitted to all samples.
+        "blocks", "regions", "random", "bands", "cruise", "basin", the name of one basin, "years" (the latest),
+        a cross-validator, or None to skip it, and with it calibrated intervals. The model is always fitted
+        to all samples.
     preset
         A paper's settings: "wang2020", "mcnabb2022" or "mete2023". Other arguments override it.
     errors
@@ -225,7 +239,15 @@ def fit(
         bar.update()
         fitted = fits[0].to_all()
         for_measured = None if fits[1] is fits[0] else fits[1].to_all()[1]
-        model = Model(problem.method.name, samples.target, *fitted, _provenance(ds, problem, preset))
+        model = Model(
+            problem.method.name,
+            samples.target,
+            *fitted,
+            _provenance(ds, problem, preset),
+            drift=screened.drift,
+        )
+        if model.drift and model.drift.is_clear:
+            warnings.warn(f"{summary.drift_in_words(model)}.", stacklevel=3)
         bar.update()
         if not splits:
             return _with_findings(_unvalidated(model, screened, fits, for_measured), screened, None)

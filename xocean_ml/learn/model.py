@@ -5,13 +5,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from xocean_ml.learn import storage, summary
+from xocean_ml.learn.drift.term import Drift
+from xocean_ml.learn.drift.years import YEAR
 from xocean_ml.learn.features.gathering import read_samples
 from xocean_ml.learn.features.origins import all_measured
-from xocean_ml.learn.features.predictors import Encoder
+from xocean_ml.learn.features.predictors import Encoder, Predictor
+from xocean_ml.learn.features.samples import Samples
 from xocean_ml.learn.features.target import Target
 from xocean_ml.learn.regressors import blend, formulas, gp, linear, networks  # noqa: F401  Stored parts.
 from xocean_ml.learn.regressors.auto import fitting  # noqa: F401  Stored parts.
@@ -46,6 +50,25 @@ class Model:
     offset_table: storage.Frame | None = None
     #: Where a published model is applicable. A fitted one's `calibration` says that.
     limits: Limits | None = None
+    #: The long-term term. Without the predictor "year" it is zero, and only says what the model ignores.
+    drift: Drift | None = None
+
+    @property
+    def knows_years(self) -> bool:
+        """Whether it was fitted with the predictor "year"."""
+        return self.drift is not None and self.drift.is_fitted
+
+    def samples_in(self, ds: xr.Dataset, **variables: str) -> Samples:
+        """The samples of `ds` that have the target and every predictor."""
+        predictors: list[Predictor | str] = [*self.encoder.predictors, *[YEAR] * self.knows_years]
+        return read_samples(plain(ds), self.target, predictors, variables=variables, fewest=1)
+
+    def fitted(self, samples: Samples, members: bool = False) -> np.ndarray:
+        """Predictions on the fitted scale; with `members` as (member, sample)."""
+        steady = in_blocks(
+            self.regressor.members if members else self.regressor.predict, self.encoder(samples.columns)
+        )
+        return steady + self.drift.shifts(samples) if self.drift else steady
 
     def for_measured(self) -> "Model":
         """The model as it holds where the predictors were measured."""
@@ -86,7 +109,7 @@ class Model:
     @property
     def predictors(self) -> list[str]:
         """The predictors, as `fit` takes them."""
-        return [predictor.label for predictor in self.encoder.stated]
+        return [predictor.label for predictor in self.encoder.stated] + [YEAR] * self.knows_years
 
     @property
     def simulated(self) -> bool:
@@ -128,11 +151,10 @@ class Model:
 
         They are independent only if the model was neither fitted to nor chosen on those samples.
         """
-        samples = read_samples(plain(ds), self.target, self.encoder.predictors, variables=variables, fewest=1)
-        x, model = self.encoder(samples.columns), self.suited_to(ds, **variables)
-        fitted = {"model": in_blocks(model.regressor.predict, x)}
+        samples, model = self.samples_in(ds, **variables), self.suited_to(ds, **variables)
+        fitted = {"model": model.fitted(samples)}
         if members:
-            fitted |= {f"member {n}": row for n, row in enumerate(in_blocks(model.regressor.members, x))}
+            fitted |= {f"member {n}": row for n, row in enumerate(model.fitted(samples, members=True))}
         table = {
             name: scores_on_both_scales(model.target, samples.values, row) for name, row in fitted.items()
         }
@@ -142,7 +164,7 @@ class Model:
         """The mean prediction over (at most 1000 of) the cells of `ds`, as one predictor spans its range."""
         from xocean_ml.learn.features.dependence import partial_dependence
 
-        return partial_dependence(self.target, self.encoder, self.regressor, plain(ds), predictor, points)
+        return partial_dependence(self, plain(ds), predictor, points)
 
     @property
     def plot(self) -> Any:
@@ -176,6 +198,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     try:
         for each in (model, model.for_measured()):
             each.regressor.check(len(model.encoder.feature_names))
+        if model.drift:
+            model.drift.check()
         model = _with_limits(model)
     except (ValueError, AttributeError, IndexError, KeyError) as error:
         raise ValueError(f"{path} does not hold a consistent model. Save the model anew.") from error

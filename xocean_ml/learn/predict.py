@@ -3,7 +3,6 @@
 import json
 import math
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,83 +13,26 @@ from scipy.special import ndtri
 from xocean_ml.chemistry.barite import enclosed_sea_mask
 from xocean_ml.compute.blocks import is_lazy, pointwise, pointwise_stack
 from xocean_ml.io.observations.table import OBS
+from xocean_ml.learn.drift.years import YEAR, Years, required_years, series_years, with_years
 from xocean_ml.learn.features.origins import all_measured
 from xocean_ml.learn.features.predictors import read_columns
 from xocean_ml.learn.model import Model
+from xocean_ml.learn.prediction import Prediction
 from xocean_ml.learn.regressors.gp import GaussianProcess
 from xocean_ml.learn.uncertainty.domain import FARTHEST_KM
-from xocean_ml.learn.uncertainty.intervals import signs_of_doubt
 from xocean_ml.quantities.door.companions import CHECK, COMPANIONS, owners
 from xocean_ml.quantities.door.edits import NEVER_NEGATIVE, OVER_MEDIAN, REACH_OVER_STD
 from xocean_ml.quantities.door.field import DERIVED_FROM, Field
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.door.outputs import attach, claim, quantity_attrs
-from xocean_ml.quantities.door.uncertainty import LEVEL, ErrorStructure
+from xocean_ml.quantities.door.uncertainty import LEVEL, ErrorStructure, check_level
 from xocean_ml.quantities.provenance import Step, with_inputs
 from xocean_ml.quantities.table import describe
 from xocean_ml.quantities.time.steps import on_time_axis
 
 _MOST_VALUES_IN_MEMORY = 2_000_000_000
+_STEPS_IN_A_CHUNK = 12
 _INTERVAL = ("lower", "upper", "std")
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """The block function. Its columns are the predictors', then the remoteness, which is missing where masked."""
-
-    model: Model
-    #: The companions to compute, in order.
-    suffixes: tuple[str, ...] = ()
-    level: float = 0.9
-    members: bool = False
-
-    def evaluate(self, x: np.ndarray, remoteness: np.ndarray) -> Any:
-        target, regressor, calibration = self.model.target, self.model.regressor, self.model.calibration
-        if self.members:
-            return target.mean(regressor.members(x))
-        if "std" not in self.suffixes:
-            fitted = regressor.predict(x)
-            return [target.mean(fitted), *(target.quantile(fitted) for _ in self.suffixes)]
-        fitted, spread = regressor.predict_with_spread(x)
-        mean, found = target.mean(fitted), {"median": target.quantile(fitted)}
-        std, reach = spread, ndtri(0.5 + self.level / 2) * spread
-        if calibration is not None:
-            nearest, distance, local_error = calibration.domain.compare(x)
-            scale = calibration.scale(
-                signs_of_doubt(distance, local_error, spread, remoteness, target.size(fitted))
-            )
-            if calibration.worth_of_place:
-                scale = np.hypot(scale, calibration.worth_of_place * ~x[-3:].any(axis=0))
-            std, reach = calibration.scale.rms * scale, calibration.scale.reach(self.level) * scale
-            found["applicable"] = nearest <= calibration.threshold
-        found["lower"] = np.minimum(target.quantile(fitted - reach), mean)
-        found["upper"] = np.maximum(target.quantile(fitted + reach), mean)
-        found["std"] = target.slope(mean) * std
-        return [mean, *(found[suffix] for suffix in self.suffixes)]
-
-    @property
-    def outputs(self) -> int:
-        return self.model.regressor.member_count if self.members else 1 + len(self.suffixes)
-
-    def _of_complete(self, columns: Sequence[np.ndarray]) -> Any:
-        encoder, limits = self.model.encoder, self.model.limits
-        if limits and "applicable" in self.suffixes:
-            values = self.model.target.mean(self.model.regressor.predict(encoder(columns[:-1])))
-            return [values, limits.flag(encoder.predictors, columns, values)]
-        return self.evaluate(encoder(columns[:-1]), columns[-1])
-
-    def __call__(self, *columns: np.ndarray) -> Any:
-        absent = np.isnan(columns[0])
-        for column in columns[1:]:
-            absent |= np.isnan(column)
-        if not absent.any():
-            return self._of_complete(columns)
-        results = np.full((self.outputs, absent.size), np.nan)
-        if (rows := np.flatnonzero(~absent)).size:
-            present = [column.take(rows) for column in columns]
-            for result, values in zip(results, self._of_complete(present), strict=True):
-                result[rows] = values
-        return results
 
 
 def _in_north_pacific(lat: np.ndarray, lon: np.ndarray) -> list[np.ndarray]:
@@ -152,19 +94,51 @@ def _ratios(model: Model, level: float) -> dict[str, float]:
     return {REACH_OVER_STD: float(scale.reach(level) / scale.rms)} if scale.rms > 0 else {}
 
 
-def _field(
-    name: str,
-    kind: str,
-    model: Model,
-    columns: list[xr.Variable],
-    suffixes: tuple[str, ...],
-    level: float,
-    members: bool,
-) -> Field:
+@dataclass(frozen=True)
+class _Request:
+    """What to predict, and from what."""
+
+    ds: xr.Dataset
+    name: str
+    #: The predictors' and the remoteness; and the fields of a `Change`, or none.
+    columns: list[xr.Variable]
+    change: list[xr.Variable]
+    suffixes: tuple[str, ...]
+    level: float
+    members: bool
+
+    def in_years(self, steady: list[xr.Variable]) -> list[xr.Variable]:
+        return on_time_axis(self.ds, [*steady, *self.change])
+
+
+def _values(request: _Request, model: Model) -> list[xr.Variable]:
+    prediction = Prediction(model, request.suffixes, request.level)
+    block = min(model.regressor.block, 8192) if "std" in request.suffixes else model.regressor.block
+    if not request.change:
+        return pointwise(prediction, request.columns, prediction.outputs, block)
+    first = replace(prediction, gives="steady")
+    steady = pointwise(first, request.columns, first.outputs, block)
+    return pointwise(prediction.in_years, request.in_years(steady), prediction.outputs)
+
+
+def _members(request: _Request, model: Model, value: xr.Variable) -> xr.Variable:
+    each = Prediction(model, gives="members")
+    if value.chunks is None and math.prod(value.shape) * each.outputs > _MOST_VALUES_IN_MEMORY:
+        raise ValueError(
+            f"{each.outputs} members of this grid would not fit in memory. Chunk it, or take a part."
+        )
+    block = min(model.regressor.block, 2048)
+    if not request.change:
+        return pointwise_stack(each.in_own_units, request.columns, each.outputs, "member", block)
+    fitted = pointwise_stack(each, request.columns, each.outputs, "member", block)
+    (members,) = pointwise(each.members_in_years, request.in_years([fitted]))
+    return members.transpose("member", *value.dims)
+
+
+def _field(request: _Request, kind: str, model: Model) -> Field:
     """The prediction and its companions, for one `kind` of predictors."""
-    prediction = Prediction(model, suffixes, level)
-    block = min(model.regressor.block, 8192) if "std" in suffixes else model.regressor.block
-    value, *others = pointwise(prediction, columns, prediction.outputs, block)
+    suffixes, level = request.suffixes, request.level
+    value, *others = _values(request, model)
     companions = dict(zip(suffixes, others, strict=True))
     if "std" in companions:
         calibrated = (
@@ -184,14 +158,11 @@ def _field(
         companions["applicable"].attrs = {
             "comment": model.limits.in_words(model.encoder.predictors, model.target.units)
         }
-    if members:
-        each = Prediction(model, members=True)
-        if value.chunks is None and math.prod(value.shape) * each.outputs > _MOST_VALUES_IN_MEMORY:
-            raise ValueError(
-                f"{each.outputs} members of this grid would not fit in memory. Chunk it, or take a part."
-            )
-        companions["members"] = pointwise_stack(each, columns, each.outputs, "member", min(block, 2048))
-    return Field(name, value, _attrs(model), companions)
+    if model.drift and "tilt" in companions:
+        companions["tilt"].attrs = model.drift.tilt_attrs()
+    if request.members:
+        companions["members"] = _members(request, model, value)
+    return Field(request.name, value, _attrs(model), companions)
 
 
 def _mixed(gridded: Field, measured: Field, is_measured: xr.Variable) -> Field:
@@ -226,11 +197,34 @@ def _warn_if_unchecked(model: Model, ds: xr.Dataset) -> None:
         )
 
 
+def _suffixes(model: Model, is_dated: bool) -> tuple[str, ...]:
+    if model.limits:
+        return ("applicable",)
+    suffixes: tuple[str, ...] = ()
+    if model.calibration:
+        suffixes = (*_INTERVAL, "applicable")
+    elif isinstance(model.regressor, GaussianProcess):
+        suffixes = _INTERVAL
+    return suffixes + ("median",) * (model.target.smearing != (1.0, 1.0)) + ("tilt",) * is_dated
+
+
+def _change(inputs: Inputs, model: Model, columns: list[xr.Variable], uncertainty: bool) -> list[xr.Variable]:
+    """The long-term term. A model without one errs by the drift that it ignores, in a series of many years."""
+    if model.drift is None:
+        return []
+    if model.drift.is_fitted:
+        remedy = "For a climatology, pass year=2010 or the like, or year=range(1990, 2021) for a series."
+        return model.drift.change_in(inputs, required_years(inputs, remedy))
+    years = series_years(inputs.ds, {dim for column in columns for dim in column.dims})
+    return model.drift.change_in(inputs, years) if uncertainty and years is not None else []
+
+
 def predict(
     ds: xr.Dataset,
     model: Model,
     uncertainty: bool = True,
     *,
+    year: Years = None,
     level: float = 0.9,
     members: bool = False,
     measured: bool | None = None,
@@ -248,6 +242,10 @@ def predict(
         Add `<name>_lower`, `_upper`, `_std` and `_applicable` (1 where the cell resembles the training
         samples), as far as the model knows them. Without validation only a Gaussian process gives an
         interval, its own, which is marked as not calibrated. A published model has only `_applicable`.
+    year
+        For a model fitted with "year", on a Dataset without dates: one year, for that year's climatology, or
+        several, as in `range(1990, 2021)`, for a series along a new `time` axis. A series is always lazy.
+        Such a model adds `<name>_tilt`, from which `trend` takes the model's doubt.
     level
         The share of samples that the interval should hold.
     members
@@ -265,33 +263,35 @@ def predict(
             f"predict takes a Model, not a {type(model).__name__}. Use load_model(path) for a file, "
             "published(name) for a paper's model, or wrap(...) for a fitted scikit-learn or Keras model."
         )
-    if not isinstance(level, float | np.floating) or not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1 (0.9 for a 90 % interval), not {level}.")
-    target, name = model.target, name or model.target.name
-    suffixes: tuple[str, ...] = ()
-    if uncertainty and (model.calibration or isinstance(model.regressor, GaussianProcess)):
-        suffixes = ("lower", "upper", "std", "applicable")[: 4 if model.calibration else 3]
-    if uncertainty and target.smearing != (1.0, 1.0):
-        suffixes += ("median",)
-    if uncertainty and model.limits:
-        suffixes = ("applicable",)
+    check_level(level)
+    name = name or model.target.name
+    if isinstance(year, str):
+        variables = variables | {YEAR: year}
+    elif year is not None:
+        if YEAR not in model.predictors:
+            raise ValueError(
+                "year= has no effect on this model. Fit it with the predictor 'year', or leave it out."
+            )
+        ds = with_years(ds, year, not {"month", "day_of_year"}.isdisjoint(model.predictors), overwrite)
     ds = _without_orphans(ds, name)
-    claim(ds, [name, *(f"{name}_{suffix}" for suffix in suffixes)], overwrite)
-
     inputs = Inputs(ds, variables)
     columns = read_columns(model.encoder.predictors, inputs)
+    change = _change(inputs, model, columns, uncertainty)
+    if np.ndim(year):  # type: ignore[arg-type]
+        change = [each.chunk(time=_STEPS_IN_A_CHUNK) if "time" in each.dims else each for each in change]
+    suffixes = _suffixes(model, bool(change)) if uncertainty else ()
+    claim(ds, [name, *(f"{name}_{suffix}" for suffix in suffixes)], overwrite)
     inputs.refuse_unused()
     dims = {dim for column in columns for dim in column.dims}
     columns = on_time_axis(ds, [*columns, _remoteness(inputs, model, "std" in suffixes, dims)])
+    request = _Request(ds, name, columns, change, suffixes, level, members)
     is_measured = xr.Variable((), bool(measured))
     if model.measured and measured is None:
         is_measured = all_measured(inputs, model.measured.quantities)
     kinds = {"gridded": model, "measured": model.for_measured()} if model.measured else {"": model}
     if model.measured and not is_lazy(is_measured) and (is_measured.all() or not is_measured.any()):
         del kinds["gridded" if is_measured.all() else "measured"]
-    output, *other = (
-        _field(name, kind, each, columns, suffixes, level, members) for kind, each in kinds.items()
-    )
+    output, *other = (_field(request, kind, each) for kind, each in kinds.items())
     if other:
         output = _mixed(output, other[0], is_measured)
     if "std" in suffixes and measured is None:

@@ -17,6 +17,7 @@ import xarray as xr
 
 from xocean_ml.compute.tasks import map_tasks
 from xocean_ml.io.downloads import cache_folder
+from xocean_ml.learn.drift.years import is_year
 from xocean_ml.learn.features.samples import Samples
 from xocean_ml.learn.fit import prepare
 from xocean_ml.learn.regressors.methods import Method
@@ -26,6 +27,8 @@ from xocean_ml.quantities.provenance import is_simulated
 from xocean_ml.version import __version__
 
 MOST_CANDIDATES = 16
+#: The number of the predictor "year", which is none of the samples' own.
+_YEAR = -1
 _METRICS = ("rmse", "mae", "mape", "rmse_transformed", "mae_transformed")
 
 
@@ -37,12 +40,17 @@ class _Rows(tuple[int, ...]):
 
 
 def _score_subset(
-    samples: Samples, method: Method, rows: dict[str, np.ndarray], subset: Sequence[int]
+    samples: Samples, method: Method, rows: dict[str, np.ndarray], shifts: np.ndarray, subset: Sequence[int]
 ) -> dict[str, float]:
-    chosen = samples.with_predictors(subset)
+    shifts = shifts * (_YEAR in subset)
+    chosen = replace(
+        samples.with_predictors([number for number in subset if number != _YEAR]), offsets=shifts
+    )
     encoder, regressor = method.fit(chosen.take(rows["train"]))
     fitted = {
-        part: regressor.predict(encoder(chosen.columns[:, rows[part]])) for part in rows if part != "train"
+        part: regressor.predict(encoder(chosen.columns[:, rows[part]])) + shifts[rows[part]]
+        for part in rows
+        if part != "train"
     }
     target = samples.target.smeared(
         samples.values[rows["selection"]], fitted["selection"], samples.weights[rows["selection"]]
@@ -82,6 +90,7 @@ def _fingerprint(samples: Samples, method: Method, rows: dict[str, np.ndarray]) 
         samples.weights * samples.precision,
         samples.place("lat"),
         samples.place("lon"),
+        samples.place("year"),
         *rows.values(),
     ):
         digest.update(np.ascontiguousarray(array).data)
@@ -180,14 +189,22 @@ def search(
         if subsets is None
         else [tuple(sorted(map(candidates.index, subset))) for subset in subsets]
     )
-    wanted = [(*chosen, *range(len(candidates), len(samples.predictors))) for chosen in varied]
+    own = iter(range(len(samples.predictors)))
+    number_of = [_YEAR if is_year(label) else next(own) for label in candidates]
+    fixed = (*own, *[_YEAR] * any(map(is_year, always)))
+    subset_of = {chosen: (*(number_of[number] for number in chosen), *fixed) for chosen in varied}
+    varied = [chosen for chosen in varied if subset_of[chosen] != (_YEAR,)]  # It is no model by itself.
+    wanted = [subset_of[chosen] for chosen in varied]
 
     fingerprint = _fingerprint(samples, fitter, rows)
     path = Path(checkpoint) if checkpoint else cache_folder() / "searches" / f"{fingerprint[:24]}.jsonl"
     done = _resume(path, fingerprint)
     pending = [subset for subset in wanted if subset not in done]
+    shifts = problem.screened.shifts_from(rows["train"])
     slow = len(pending) * len(samples) > 100_000 or fitter.name == "ann"
-    results = map_tasks(partial(_score_subset, samples, fitter, rows), pending, "Searching", processes=slow)
+    results = map_tasks(
+        partial(_score_subset, samples, fitter, rows, shifts), pending, "Searching", processes=slow
+    )
     with path.open("a") as progress:
         for subset, found in zip(pending, results, strict=True):
             done[subset] = found

@@ -4,6 +4,7 @@ import html
 from typing import TYPE_CHECKING
 
 import pandas as pd
+from scipy.special import ndtri
 
 from xocean_ml.learn.regressors.blend import Blend
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 _COLUMNS = {"r2": "R2", "rmse": "RMSE", "mae": "MAE", "bias": "bias", "r2_transformed": "R2 (fitted scale)"}
 _MOST_NAMED = 3
+_REACH = float(ndtri(0.95))
 
 
 def title(model: "Model") -> str:
@@ -30,6 +32,24 @@ def outlier_in_words(row: pd.Series) -> str:
     return f"{where}: {row['value']:.4g} for about {row['expected']:.3g}, {row['reason']}"
 
 
+def drift_in_words(model: "Model") -> str:
+    """The samples' long-term change, if it was fitted or is clear; else nothing."""
+    drift, target = model.drift, model.target
+    if drift is None or not (drift.is_fitted or drift.is_clear):
+        return ""
+    factor, units = {"none": (1, target.units or ""), "log": (100, "%")}.get(
+        target.transform, (1, "in asinh")
+    )
+    rate = f"{factor * drift.mean_rate:+.3g} +- {factor * _REACH * drift.mean_rate_std:.2g} {units}".strip()
+    change = f"by {rate} a year (90 % interval) from {int(drift.first)} to {int(drift.last)}"
+    if drift.is_fitted:
+        return f"The sampled waters changed {change}"
+    return (
+        f"The samples of {target.name} drift {change}, and this model knows no years, so it holds for about "
+        f"{int(drift.middle)} alone. Add 'year' to the predictors"
+    )
+
+
 def findings(model: "Model", with_values: bool = True) -> list[str]:
     """What the fit found in its samples, in sentences without full stops."""
     record, outliers, lines = model.provenance, model.outliers, []
@@ -44,6 +64,8 @@ def findings(model: "Model", with_values: bool = True) -> list[str]:
     if (offsets := model.offsets)["removed"].any():
         clear = int((offsets["offset"].abs() > offsets["error"]).sum())
         lines.append(f"Took off the cruises' offsets, of which {clear} of {len(offsets)} exceed their errors")
+    if change := drift_in_words(model):
+        lines.append(change)
     if (counted := record.get("samples_counted", 0)) < 0.9 * record.get("samples", 0) and counted:
         lines.append(f"Crowded rows count as their places, so the samples count as {counted:,}")
     if censored := record.get("samples_censored"):

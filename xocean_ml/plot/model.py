@@ -10,9 +10,9 @@ from matplotlib.axes import Axes as Panel
 from matplotlib.figure import Figure
 
 from xocean_ml.analysis.statistics import taylor_statistics
-from xocean_ml.learn.features.gathering import read_samples
+from xocean_ml.learn.features.predictors import Predictor
+from xocean_ml.learn.features.samples import Samples
 from xocean_ml.learn.model import Model
-from xocean_ml.learn.regressors.base import in_blocks
 from xocean_ml.learn.validation.skill import scores_on_both_scales
 from xocean_ml.plot.parts import labels
 from xocean_ml.plot.parts.canvas import Canvas, colour
@@ -28,11 +28,10 @@ from xocean_ml.quantities.provenance import is_simulated
 _MOST_CRUISES = 40
 
 
-def _observed_and_features(model: Model, samples: xr.Dataset) -> tuple[Model, np.ndarray, np.ndarray]:
-    """After the model that suits the samples' kind of predictors."""
+def _suited(model: Model, samples: xr.Dataset) -> tuple[Model, Samples]:
+    """The model that suits the samples' kind of predictors, and those samples that it can predict."""
     samples = dataset_argument(samples, "samples")
-    read = read_samples(samples, model.target, model.encoder.predictors, fewest=1)
-    return model.suited_to(samples), read.values, model.encoder(read.columns)
+    return model.suited_to(samples), model.samples_in(samples)
 
 
 class ModelPlots:
@@ -71,8 +70,8 @@ class ModelPlots:
             observed, predicted = model.held_out[["observed", "predicted"]].to_numpy().T
             found: Any = model.skill.iloc[0]
         else:
-            model, observed, x = _observed_and_features(model, samples)
-            target, fitted = model.target, in_blocks(model.regressor.predict, x)
+            model, read = _suited(model, samples)
+            target, observed, fitted = model.target, read.values, model.fitted(read)
             predicted, found = target.mean(fitted), scores_on_both_scales(target, observed, fitted)
         pairs = np.array([observed, predicted])
         if not (pairs := pairs[:, np.isfinite(pairs).all(axis=0)]).size:
@@ -128,12 +127,11 @@ class ModelPlots:
                     (rows["observed"], rows["predicted"]) for rows in [held, *folds * (len(folds) > 1)]
                 ]
             else:
-                model, observed, x = _observed_and_features(model, samples)
-                fitted = [in_blocks(model.regressor.predict, x)]
-                fitted += (
-                    list(in_blocks(model.regressor.members, x)) if model.regressor.member_count > 1 else []
-                )
-                pairs = [(observed, model.target.mean(row)) for row in fitted]
+                model, read = _suited(model, samples)
+                fitted = [model.fitted(read)]
+                if model.regressor.member_count > 1:
+                    fitted += list(model.fitted(read, members=True))
+                pairs = [(read.values, model.target.mean(row)) for row in fitted]
             with np.errstate(divide="ignore", invalid="ignore"):
                 tables[label] = pd.concat(
                     taylor_statistics(forward(truth), {str(number or "all"): forward(estimate)})
@@ -209,9 +207,10 @@ class ModelPlots:
         known = {
             predictor.name: predictor for predictor in model.encoder.predictors if predictor.column_count == 1
         }
-        names = (
-            list(known) if predictors is None else [predictors] if isinstance(predictors, str) else predictors
-        )
+        if model.drift and model.knows_years:
+            known["year"] = Predictor("year", low=model.drift.first, high=model.drift.last)
+        names = [predictors] if isinstance(predictors, str) else predictors
+        names = list(known) if names is None else names
         if not names or (ax is not None and len(names) > 1):
             raise ValueError("Name at least one predictor that has one value, and exactly one with ax=.")
         curves = [model.partial_dependence(ds, name) for name in names]

@@ -39,7 +39,7 @@ def ensemble_skill(
     Indexed by (model, member), where the member "all" is the whole. `std_ratio` and `centred_rmse` are Taylor
     statistics on the fitted scale. The paper's random `split` flatters; "blocks" uses the first fold.
     """
-    problem = prepare(samples, target, predictors, "joint", "mcnabb2022", seed, options)
+    problem = prepare(samples, target, predictors, "joint", "mcnabb2022", seed, options).as_published()
     train, test = (problem.samples.take(rows) for rows in choose_folds(problem.samples, split, seed).pairs[0])
     encoder, joint = problem.method.fit(train)
     assert isinstance(joint, Blend)

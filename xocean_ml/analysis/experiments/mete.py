@@ -79,7 +79,9 @@ def repeated_fits(
     method, grid = options.pop("method", None), grid.compute()
     mean = squares = None
     for number in progress(range(repeats), "Repeating the fit"):
-        problem = prepare(samples, target, predictors, method, "mete2023", seed + number, options)
+        problem = prepare(
+            samples, target, predictors, method, "mete2023", seed + number, options
+        ).as_published()
         train = problem.samples.take(choose_folds(problem.samples, "random", seed + number).pairs[0][0])
         model = Model(problem.method.name, train.target, *problem.method.fit(train))
         field = predict(grid, model, uncertainty=False, name="_fit")["_fit"]

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import xarray as xr
 
+from xocean_ml.learn.drift.years import YEAR, is_year, required_years
 from xocean_ml.learn.features.crowding import with_crowding
 from xocean_ml.learn.features.defaults import usual_predictors
 from xocean_ml.learn.features.origins import all_measured, read_quantities, with_grid_values, without_filled
@@ -82,7 +83,7 @@ def _require_enough(name: str, labels: list[str], present: np.ndarray, filled: i
 def read_all_samples(
     ds: xr.Dataset,
     target: str | Target,
-    predictors: Sequence[str] | Sequence[Predictor] | None,
+    predictors: Sequence[str | Predictor] | None,
     transform: str | None = "auto",
     variables: Mapping[str, str] | None = None,
     fewest: int = FEWEST,
@@ -106,17 +107,25 @@ def read_all_samples(
     }
 
     chosen = usual_predictors(ds, found) if predictors is None else predictors
+    by_year = any(map(is_year, chosen))
+    if by_year:
+        chosen = [label for label in chosen if not is_year(label)]
+        if not chosen:
+            raise ValueError(
+                "'year' says how a field changes, and needs another predictor, such as 'position'."
+            )
     ready = len(chosen) > 0 and isinstance(chosen[0], Predictor)
     parsed: tuple[Predictor, ...] = tuple(chosen) if ready else parse_predictors(inputs, chosen)  # type: ignore[arg-type]
     if any(inputs.name(predictor.name) == found for predictor in parsed):
         raise ValueError(f"{name!r} is both the target and a predictor. Remove it from the predictors.")
     columns = read_columns(parsed, inputs)
     quantities, places = read_quantities(inputs), place_variables(inputs)
+    years = [required_years(inputs, "Add one, or leave the predictor out.")] if by_year else []
     inputs.used[found] = None
     inputs.refuse_unused()
     on_grid, compared = with_grid_values(inputs, quantities)
     grid_columns = read_columns(parsed, on_grid) if compared else []
-    aligned = on_time_axis(ds, [*own.values(), *columns, *grid_columns])
+    aligned = on_time_axis(ds, [*own.values(), *columns, *years, *grid_columns])
     sizes = {str(dim): size for variable in aligned for dim, size in variable.sizes.items()}
     if extra := sizes.keys() - set(aligned[0].dims):
         raise ValueError(
@@ -126,9 +135,11 @@ def read_all_samples(
     table = flatten({str(n): variable for n, variable in enumerate(aligned)} | origins | places, sizes)
     numbers = np.array([table.variables[str(number)].values for number in range(len(aligned))], float)
     values, any_origin, as_given, censored, stated = (numbers[row] for row in range(len(own)))
-    given, gridded = np.split(numbers[len(own) :], [len(columns)])
-    present = np.isfinite(np.vstack([values, given]))
-    labels = [predictor.label for predictor in parsed for _ in range(predictor.column_count)]
+    given, dates, gridded = np.split(numbers[len(own) :], [len(columns), len(columns) + len(years)])
+    present = np.isfinite(np.vstack([values, given, dates]))
+    labels = [predictor.label for predictor in parsed for _ in range(predictor.column_count)] + [
+        YEAR
+    ] * by_year
     _require_enough(name, labels, present, int((np.isfinite(any_origin) & ~present[0]).sum()), fewest)
     usable = present.all(axis=0)
 
@@ -156,6 +167,7 @@ def read_all_samples(
         measured_quantities,
         np.all([usable, *(was_measured[each] for each in measured_quantities)], axis=0),
         tuple(each for each in mostly if each not in compared),
+        by_year,
     )
     samples = everything.take(np.flatnonzero(usable))
     impossible = everything.take(
@@ -167,7 +179,7 @@ def read_all_samples(
 def read_samples(
     ds: xr.Dataset,
     target: str | Target,
-    predictors: Sequence[str] | Sequence[Predictor] | None,
+    predictors: Sequence[str | Predictor] | None,
     transform: str | None = "auto",
     variables: Mapping[str, str] | None = None,
     fewest: int = FEWEST,

@@ -164,7 +164,7 @@ def parse_predictors(inputs: Inputs, labels: Sequence[str]) -> tuple[Predictor, 
             ):
                 name = known
         if name == "time":
-            raise ValueError("'time' is not a predictor. Use 'month', 'day_of_year' or 'hour'.")
+            raise ValueError("'time' is not a predictor. Use 'year', 'month', 'day_of_year' or 'hour'.")
         if transform == "cyclic" and name not in _PERIODS:
             raise ValueError(f"{label!r}: only {', '.join(_PERIODS)} are cyclic.")
         if name == "position" or name in (*_CLOCKS, "lon"):

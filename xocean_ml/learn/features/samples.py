@@ -1,6 +1,7 @@
 """The complete samples of a Dataset, as plain arrays."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ import xarray as xr
 
 from xocean_ml.compute.blocks import rows_of_arrays
 from xocean_ml.grid.geometry.axes import Axes
+from xocean_ml.learn.drift.years import YEAR, read_years
 from xocean_ml.learn.features.crowding import known
 from xocean_ml.learn.features.predictors import NOWHERE, PLACE, Predictor, column_slices
 from xocean_ml.learn.features.target import Target
@@ -29,7 +31,7 @@ class Samples:
     #: (column, sample), in the predictors' units.
     columns: np.ndarray
     values: np.ndarray
-    #: Along "obs": whichever of lat, lon, depth, month, basin and the `LABELS` are known, and the crowding.
+    #: Along "obs": whichever of lat, lon, depth, month, year, basin and the `LABELS` are known, and the crowding.
     places: xr.Dataset
     #: The samples' numbers among the `offered`.
     rows: np.ndarray
@@ -40,7 +42,7 @@ class Samples:
     errors: np.ndarray
     #: How much each sample counts for the size of its error.
     precision: np.ndarray
-    #: On the fitted scale, the cruise's offset that is taken off before fitting.
+    #: On the fitted scale, what is taken off before fitting: the cruise's offset and the long-term term.
     offsets: np.ndarray
     #: Like `columns`, with the grid's values in place of measured ones, if `collocate` kept any.
     gridded: np.ndarray | None
@@ -49,6 +51,8 @@ class Samples:
     measured: np.ndarray
     #: The quantities that were read from a table and never compared with a grid.
     unchecked_quantities: tuple[str, ...]
+    #: Whether "year" is a predictor. It is none of `predictors`, as it has a term of its own.
+    by_year: bool = False
 
     def __len__(self) -> int:
         return self.values.size
@@ -103,6 +107,9 @@ def place_variables(inputs: Inputs) -> dict[str, xr.Variable]:
         places["depth"] = inputs.get("depth").astype(float)
     if clock := axes.month or (axes.time if axes.time and is_dates(ds.variables[axes.time].values) else None):
         places["month"] = xr.Variable(ds.variables[clock].dims, month_numbers(ds, clock))
+    with suppress(ValueError):  # Whatever needs the years will say what is wrong with them.
+        if (years := read_years(inputs)) is not None:
+            places[YEAR] = years
     for label in ("basin", *LABELS):
         if (name := inputs.given.get(label, label)) in ds.variables:
             places[label] = ds.variables[name].to_base_variable()

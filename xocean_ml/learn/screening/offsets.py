@@ -85,7 +85,7 @@ class Offsets:
         labels = pd.Series(samples.places["cruise"].values).replace("", np.nan)
         #: -1 for a row without a label, which takes no part.
         self.cruise, self.labels = pd.factorize(labels, sort=True)
-        y = samples.target.forward(samples.values)
+        y = samples.target.forward(samples.values) - samples.offsets
         self.spread = float(y.std()) or 1.0
         self.y = (y - y.mean()) / self.spread
         lat, lon = samples.place("lat"), samples.place("lon")

@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from xocean_ml.learn.drift.fitting import DriftFits
+from xocean_ml.learn.drift.ignored import ignored_drift
+from xocean_ml.learn.drift.term import Drift
 from xocean_ml.learn.features.crowding import with_crowding
 from xocean_ml.learn.features.gathering import FEWEST
 from xocean_ml.learn.features.samples import Samples
@@ -56,6 +59,20 @@ class Screened:
     #: The samples that were set aside, by reason.
     set_aside: list[tuple[str, Samples]]
     offsets: Offsets | None
+    #: The long-term term of all the samples, fitted or ignored; and if it is fitted, what fits it again.
+    drift: Drift | None = None
+    drift_fits: DriftFits | None = None
+
+    def drift_from(self, rows: np.ndarray) -> Drift | None:
+        """The fitted long-term term, as the samples `rows` alone show it."""
+        if self.drift_fits is None:
+            return None
+        return self.drift if rows.size == len(self.samples) else self.drift_fits.fit(rows)
+
+    def shifts_from(self, rows: np.ndarray) -> np.ndarray:
+        """That term at every sample."""
+        drift = self.drift_from(rows)
+        return drift.shifts(self.samples) if drift else np.zeros(len(self.samples))
 
     def offsets_from(self, rows: np.ndarray) -> np.ndarray:
         """Every sample's offset, as the samples `rows` alone show it."""
@@ -70,7 +87,7 @@ class Screened:
 
     def training(self, rows: np.ndarray) -> Samples:
         """Some samples to fit to, which know nothing of the others."""
-        return replace(self.samples, offsets=self.offsets_from(rows)).take(rows)
+        return replace(self.samples, offsets=self.offsets_from(rows) + self.shifts_from(rows)).take(rows)
 
 
 def _afresh(samples: Samples, transform: str | None, count: str) -> Samples:
@@ -94,7 +111,7 @@ def _afresh(samples: Samples, transform: str | None, count: str) -> Samples:
 def screen(
     samples: Samples, impossible: Samples, choices: Screening, transform: str | None, seed: int
 ) -> Screened:
-    """Set aside mistakes, draw censored values, weigh stated errors, and estimate the cruises' offsets."""
+    """Set aside mistakes, draw censored values, weigh stated errors, and estimate drift and cruises' offsets."""
     dropped = choices.chosen("drop", samples)
     set_aside = [("impossible value", impossible), ("dropped on request", samples.take(dropped))]
     samples = _afresh(samples.take(~dropped), transform, choices.count)
@@ -112,11 +129,16 @@ def screen(
         samples = with_censored_drawn(samples, neighbours, seed)
     if (samples.errors > 0).any():
         samples = with_precision(samples, neighbours)
+    drift_fits = DriftFits(samples, neighbours.x, seed) if samples.by_year else None
+    drift = drift_fits.fit() if drift_fits else ignored_drift(samples, neighbours)
     can_compare = {"cruise", "lat", "lon"} <= samples.places.variables.keys()
     if (
         choices.offsets
         and can_compare
         and 1 < pd.Series(samples.places["cruise"].values).nunique() <= _MOST_CRUISES
     ):
-        offsets = Offsets(samples, neighbours.x, seed)
-    return Screened(samples, stated_values, set_aside, offsets if offsets and offsets.is_known else None)
+        # Each cruise has its own date, so a trend would pass for offsets.
+        steady = replace(samples, offsets=drift.shifts(samples)) if drift else samples
+        offsets = Offsets(steady, neighbours.x, seed)
+    known = offsets if offsets and offsets.is_known else None
+    return Screened(samples, stated_values, set_aside, known, drift, drift_fits)

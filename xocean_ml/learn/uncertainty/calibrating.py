@@ -29,6 +29,18 @@ class HeldOut:
 
 
 @dataclass(frozen=True)
+class Roles:
+    """Masks of the folds."""
+
+    #: The main split's.
+    reported: np.ndarray
+    #: Those that show what a map's errors are like: the same, unless the main split is by years.
+    typical: np.ndarray
+    #: Those that withhold years, and so test places that were sampled in others.
+    revisiting: np.ndarray
+
+
+@dataclass(frozen=True)
 class Calibrated:
     """A calibration, and what it says of the main split's held-out samples."""
 
@@ -60,23 +72,25 @@ def calibrate(
     weights: np.ndarray,
     trained_on: list[np.ndarray],
     held: HeldOut,
-    main_folds: int,
+    roles: Roles,
+    yearly_std: float,
     seed: int,
 ) -> Calibrated:
     """Calibrate for one kind of input.
 
     `points` and `inputs` are the features that were fitted and that were predicted from, and `weights` weigh
-    them. `trained_on` has each fold's training rows; the first `main_folds` are the main split's.
+    them. `trained_on` has each fold's training rows. A whole year lies
+    `yearly_std` off the trend.
     """
-    truth, is_main, counted = (
+    truth, is_typical, counted = (
         samples.target.forward(samples.values),
-        held.fold < main_folds,
+        roles.typical[held.fold],
         samples.spaced[held.rows],
     )
-    counted = counted if counted[is_main].any() else np.ones_like(counted)
-    errors, main = truth[held.rows] - held.mean, held.take(is_main)
+    counted = counted if counted[is_typical].any() else np.ones_like(counted)
+    errors, typical = truth[held.rows] - held.mean, held.take(is_typical)
     own_errors = np.full(len(samples), np.abs(errors[counted]).mean())
-    own_errors[main.rows] = np.abs(errors[is_main])
+    own_errors[typical.rows] = np.abs(errors[is_typical])
     lat, lon = samples.place("lat"), samples.place("lon")
     domain = Domain(weights, points[: weights.size].T * weights, own_errors, unit_vectors(lat, lon))
     compared = []
@@ -87,26 +101,33 @@ def calibrate(
     nearest, distance, local_error, remoteness = np.hstack(compared)
     signs = signs_of_doubt(distance, local_error, held.spread, remoteness, samples.target.size(held.mean))
     largest = float(truth[samples.spaced].std())
-    scale = ErrorScale.fit(signs[:, counted], errors[counted], largest)
+
+    def scale_from(kept: np.ndarray) -> ErrorScale:
+        again = kept & roles.revisiting[held.fold]
+        return ErrorScale.fit(signs[:, kept], errors[kept], largest).widened(signs[:, again], errors[again])
+
+    scale = scale_from(counted)
 
     reach = np.full(held.rows.size, np.nan)
-    for number in range(main_folds):
+    for number in np.flatnonzero(roles.reported):
         own = held.fold == number
-        if (others := counted & ~np.isin(held.rows, held.rows[own]))[is_main].any():
-            blind = ErrorScale.fit(signs[:, others], errors[others], largest)
+        if (others := counted & ~np.isin(held.rows, held.rows[own]))[is_typical].any():
+            blind = scale_from(others)
             reach[own] = blind.reach(0.9) * blind(signs[:, own])
 
     std = np.maximum(scale.rms * scale(signs), 1e-300)
-    tested = samples.take(main.rows)
-    target = samples.target.smeared(tested.values, main.mean, tested.weights * tested.precision)
-    least_shared = _doubt_of_the_mean(target, tested, main.mean, std[is_main])
-    spaced = is_main & counted
+    tested = samples.take(typical.rows)
+    target = samples.target.smeared(tested.values, typical.mean, tested.weights * tested.precision)
+    least_shared = _doubt_of_the_mean(target, tested, typical.mean, std[is_typical])
+    spaced = is_typical & counted
     tested = samples.take(held.rows[spaced])
     tested = replace(tested, places=tested.places.assign(weight=("obs", np.ones(len(tested)))))
     is_spatial = dealing.units(tested.places) is not None
     groups = dealing.blocks(tested.places)[0] if is_spatial else np.zeros(len(tested), int)
+    least_shared = 2 * least_shared + (yearly_std / std[spaced].mean()) ** 2
     structure = error_structure(tested, (errors / std)[spaced], groups, least_shared, seed)
     calibration = Calibration(
         domain.smoothed(samples.spaced), applicability_threshold(nearest[spaced]), scale, structure
     )
-    return Calibrated(target, calibration, main, reach[is_main], (errors / std)[is_main])
+    reported = roles.reported[held.fold]
+    return Calibrated(target, calibration, held.take(reported), reach[reported], (errors / std)[reported])

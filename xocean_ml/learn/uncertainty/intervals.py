@@ -1,6 +1,6 @@
 """Intervals whose width follows how little the model knows, calibrated on held-out errors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,9 @@ _LEVELS = np.linspace(0, 1, 1001)
 _REMOTE_KM, _NEAR_KM = 3000.0, 200.0
 #: The pull of each sign of doubt towards an equal share: errors come from few independent places.
 _SHRINKAGE = 0.2
+#: The places, among the signs, of the errors nearby and of the value's size.
+_LOCAL, _SIZE = 2, 5
+_HIGHEST_FLOOR = 4.0
 
 
 def signs_of_doubt(
@@ -37,6 +40,8 @@ class ErrorScale:
     largest: float
     quantiles: np.ndarray
     rms: float
+    #: The scale's square is at least this many times that of the errors among the nearest samples.
+    least: float = 0.0
 
     @classmethod
     def fit(cls, signs: np.ndarray, errors: np.ndarray, largest: float) -> "ErrorScale":
@@ -64,9 +69,26 @@ class ErrorScale:
         rms = np.sqrt(np.mean(np.minimum(score, np.quantile(score, 0.995)) ** 2))
         return cls(weights, max(largest, float(np.quantile(scale, 0.99))), quantiles, float(rms))
 
+    def widened(self, signs: np.ndarray, errors: np.ndarray) -> "ErrorScale":
+        """With the floor at which 90 % intervals hold these errors. Being near a sample of another year is no
+        help against this year's weather, which spatial splits cannot show.
+        """
+        if not errors.size or not self.reach(0.9):
+            return self
+        needed = np.abs(errors) / self.reach(0.9)
+        floors = np.where(needed > self(signs), needed**2 / np.maximum(signs[_LOCAL], 1e-300), 0.0)
+        return replace(self, least=min(float(np.quantile(floors, 0.9)), _HIGHEST_FLOOR))
+
+    def variance(self, signs: np.ndarray) -> np.ndarray:
+        variance = np.einsum("s,sn->n", self.weights, signs[: self.weights.size])  # Format 1 lacks the last.
+        return np.maximum(variance, self.least * signs[_LOCAL]) if self.least else variance
+
+    def with_size(self, variance: np.ndarray, size: np.ndarray | float) -> np.ndarray:
+        """The scale, from the `variance` of signs that lacked the value's size."""
+        return np.minimum(np.sqrt(variance + self.weights[_SIZE] * size**2), self.largest)
+
     def __call__(self, signs: np.ndarray) -> np.ndarray:
-        signs = signs[: self.weights.size]  # Format 1 lacks the last.
-        return np.minimum(np.sqrt(np.einsum("s,sn->n", self.weights, signs)), self.largest)
+        return self.with_size(self.variance(signs), 0.0)
 
     def reach(self, level: float) -> float:
         """How many scales the interval reaches to either side."""

@@ -9,9 +9,9 @@ from xocean_ml.learn.features.samples import Samples
 from xocean_ml.learn.validation import dealing
 
 FOLDS = 5
-#: A split that only calibrates, and has no row of skill.
-BETWEEN_SHIPS = "between ships"
-NAMES = ("blocks", "regions", "random", "bands", "cruise", "basin")
+#: Splits that only calibrate, and have no row of skill.
+BETWEEN_SHIPS, BETWEEN_YEARS = "between ships", "between years"
+NAMES = ("blocks", "regions", "random", "bands", "cruise", "basin", "years")
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Folds:
     name: str
     description: str
     pairs: list[tuple[np.ndarray, np.ndarray]]
+    #: False for a split that is only scored, to show beside the others.
+    calibrates: bool = True
 
 
 def _from_folds(name: str, description: str, fold: np.ndarray) -> Folds:
@@ -62,6 +64,9 @@ def _named(samples: Samples, name: str, seed: int) -> Folds:
         )
     if name == "cruise":
         return _from_folds(name, "withheld cruises", dealing.by_cruise(places, FOLDS, seed))
+    if name == "years":
+        fold = dealing.latest_years(places)
+        return _from_folds(name, f"the years from {int(samples.place('year')[fold == 0].min())} on", fold)
     if name == "basin":
         return _from_folds(name, "each basin withheld in turn", dealing.by_basin(places, None))
     try:
@@ -77,6 +82,12 @@ def between_ships(samples: Samples, seed: int) -> Folds:
     units = dealing.units(samples.places)
     fold = dealing.deal(samples.places, np.arange(len(samples)) if units is None else units, FOLDS, seed)
     return _from_folds(BETWEEN_SHIPS, "single stations or cruises", np.where(fold < 2, fold, -1))
+
+
+def between_years(samples: Samples) -> Folds:
+    """Every third year withheld."""
+    _, number = np.unique(samples.place("year") // 1, return_inverse=True)
+    return _from_folds(BETWEEN_YEARS, "every third year", np.where(number % 3 == 1, 0, -1))
 
 
 def choose_folds(samples: Samples, split: Any, seed: int) -> Folds:

@@ -142,6 +142,22 @@ def in_bands(places: xr.Dataset, southern_edges: tuple[int, ...]) -> np.ndarray:
     return np.where(np.isin(np.floor(_need(places, "lat")[0]), southern_edges), 0, -1)
 
 
+def latest_years(places: xr.Dataset, share: float = 0.2) -> np.ndarray:
+    """Whole years from the last one back, until they hold this share of the samples or of the years."""
+    if not 0 < share < 1:
+        raise ValueError(f"test_size must lie between 0 and 1, not {share}.")
+    years = _need(places, "year")[0] // 1
+    known = np.isfinite(years)
+    distinct, number = np.unique(years[known], return_inverse=True)
+    if distinct.size < 2:
+        raise ValueError("A split by years needs samples from two or more years. Choose another split.")
+    from_the_end = np.cumsum(np.bincount(number, _weights(places)[known])[::-1])
+    count = min(
+        int(np.searchsorted(from_the_end, share * from_the_end[-1])) + 1, round(share * distinct.size)
+    )
+    return np.where(years >= distinct[-int(np.clip(count, 1, distinct.size - 1))], 0, -1)
+
+
 def by_cruise(places: xr.Dataset, count: int, seed: int) -> np.ndarray:
     return deal(places, group_numbers(*_need(places, "cruise")), count, seed)
 

@@ -1,7 +1,7 @@
 """Fitting without each fold, and predicting it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -79,12 +79,16 @@ def run_fold(
 ) -> Fold:
     """One fold's predictions for each kind of input, and for some of the map's rows with shuffled predictors."""
     (train, test), spaced, mapped = rows, screened.samples.spaced, views[MAP]
-    offsets = screened.offsets_from(train)
-    fitted = {fits: fits.to(train, offsets) for fits in dict.fromkeys(view.fits for view in views.values())}
+    offsets, drift = screened.offsets_from(train), screened.drift_from(train)
+    shifts = drift.shifts(screened.samples) if drift else np.zeros(offsets.size)
+    fitted = {
+        fits: fits.to(train, offsets + shifts) for fits in dict.fromkeys(view.fits for view in views.values())
+    }
     found = {}
     for name, view in views.items():
         (encoder, regressor), tested = fitted[view.fits], test[view.usable[test]]
-        found[name] = _predicted(_parts(regressor), encoder(view.columns[:, tested]), tested)
+        steady = _predicted(_parts(regressor), encoder(view.columns[:, tested]), tested)
+        found[name] = replace(steady, means=steady.means + shifts[tested])
     (encoder, regressor), tested, rng = (
         fitted[mapped.fits],
         found[MAP].rows,
@@ -95,4 +99,9 @@ def run_fold(
     shuffled = _shuffled(
         encoder, _parts(regressor), mapped.columns[:, tested[permuted]], mapped.columns[:, donors]
     )
+    shuffled += shifts[tested[permuted]]
+    if drift:
+        own, years = screened.samples.take(tested[permuted]), screened.samples.place("year")
+        moved = drift.rates_of(own) * drift.clock(years[donors]) - shifts[tested[permuted]]
+        shuffled = np.concatenate([shuffled, (found[MAP].means[:, permuted] + moved)[:, None]], axis=1)
     return Fold(train, test, found, permuted, shuffled, offsets)

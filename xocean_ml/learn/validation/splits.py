@@ -16,7 +16,7 @@ from xocean_ml.learn.validation import dealing
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import plain
 
-__all__ = ["Basins", "Cruises", "LatitudeBands", "RandomSplit", "SpatialBlocks"]
+__all__ = ["Basins", "Cruises", "LatestYears", "LatitudeBands", "RandomSplit", "SpatialBlocks"]
 
 
 def _places(samples: xr.Dataset) -> xr.Dataset:
@@ -85,6 +85,13 @@ class Cruises(Split):
 
     def __init__(self, samples: xr.Dataset, n_splits: int = 5, seed: int = 0) -> None:
         super().__init__(dealing.by_cruise(_places(samples), n_splits, seed), "withheld cruises")
+
+
+class LatestYears(Split):
+    """Hold out the latest whole years, until they hold `test_size` of the samples or of the years."""
+
+    def __init__(self, samples: xr.Dataset, test_size: float = 0.2) -> None:
+        super().__init__(dealing.latest_years(_places(samples), test_size), "years")
 
 
 class SpatialBlocks(Split):

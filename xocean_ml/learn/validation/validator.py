@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from xocean_ml.learn.drift.fitting import spans_years
 from xocean_ml.learn.features.predictors import Encoder
 from xocean_ml.learn.features.samples import Samples
 from xocean_ml.learn.features.target import Target
@@ -15,10 +16,17 @@ from xocean_ml.learn.regressors.blend import Blend, choose_weights, combine
 from xocean_ml.learn.regressors.linear import plane
 from xocean_ml.learn.screening.screen import Screened
 from xocean_ml.learn.storage import Frame
-from xocean_ml.learn.uncertainty.calibrating import Calibrated, HeldOut, calibrate
+from xocean_ml.learn.uncertainty.calibrating import Calibrated, HeldOut, Roles, calibrate
 from xocean_ml.learn.uncertainty.domain import importance_weights
 from xocean_ml.learn.uncertainty.intervals import Calibration
-from xocean_ml.learn.validation.choosing import BETWEEN_SHIPS, Folds, between_ships, choose_folds
+from xocean_ml.learn.validation.choosing import (
+    BETWEEN_SHIPS,
+    BETWEEN_YEARS,
+    Folds,
+    between_ships,
+    between_years,
+    choose_folds,
+)
 from xocean_ml.learn.validation.fits import Fits
 from xocean_ml.learn.validation.folds import MAP, MEASURED, Fold, Rows, View, run_fold
 from xocean_ml.learn.validation.skill import Validation, scores_on_both_scales
@@ -29,13 +37,22 @@ _FEWEST_MEASURED, _PERMUTED_ROWS, _MOVED_ROWS = 20, 2500, 500
 def splits_for(samples: Samples, validation: Any, seed: int) -> list[Folds]:
     """The caller's split, those that calibrate with it, and a random one to show beside them."""
     splits = [choose_folds(samples, validation, seed)]
-    if splits[0].name == "blocks":
+    if splits[0].name == "years":
+        # Later ships sail the same routes, and so say nothing of the map between them.
+        splits.append(choose_folds(samples, "blocks", seed))
+    if splits[-1].name == "blocks":
         # Blocks show the errors near ships, and regions those in basins that no ship reached.
         splits.append(choose_folds(samples, "regions", seed))
         if samples.predictors[-1].is_place:
             splits.append(between_ships(samples, seed))
-    if not splits[0].name.startswith("random"):
-        splits.append(choose_folds(samples, "random", seed))
+    if samples.by_year:
+        # Only these show the error where a ship has been before, in another year.
+        others = [between_years(samples)]
+        others += [] if splits[0].name == "years" else [choose_folds(samples, "years", seed)]
+        years = samples.place("year")
+        splits += [split for split in others for train, _ in split.pairs if spans_years(years[train])]
+    if not any(split.name.startswith("random") for split in splits):
+        splits.append(replace(choose_folds(samples, "random", seed), calibrates=False))
     return splits
 
 
@@ -70,7 +87,7 @@ class Validator:
         self.truth = self.samples.target.forward(self.samples.values)
         self.prior = regressor.weights if isinstance(regressor, Blend) else np.ones(1)
         self.views = _views(self.samples, splits[0], *fits)
-        calibrating = max(len(splits) - 1, 1)
+        calibrating = sum(split.calibrates for split in splits)
         self.runs = self._run(calibrating, advance)
         self.main = self.runs[0]
         self.calibrating = [fold for run in self.runs[:calibrating] for fold in run]
@@ -126,9 +143,14 @@ class Validator:
         """For each kind of input, in the final model's feature space."""
         points = {name: self.encoder(view.fits.samples.columns) for name, view in self.views.items()}
         weights = importance_weights(
-            points[MAP][:, self.samples.spaced], self.encoder.owners, self.importance
+            points[MAP][:, self.samples.spaced],
+            self.encoder.owners,
+            self.importance[: len(self.encoder.stated)],
         )
         trained_on = [fold.train for fold in self.calibrating]
+        split_of = np.repeat(np.arange(len(self.splits)), [len(split.pairs) for split in self.splits])
+        by_years = np.array([split.name in ("years", BETWEEN_YEARS) for split in self.splits])
+        roles = Roles(split_of == 0, split_of == by_years.argmin(), by_years[split_of] & self.samples.by_year)
         return {
             name: calibrate(
                 self.samples,
@@ -137,7 +159,8 @@ class Validator:
                 weights,
                 trained_on,
                 self._held_out(self.calibrating, name),
-                len(self.main),
+                roles,
+                self.screened.drift.yearly_std if self.screened.drift else 0.0,
                 self.method.seed,
             )
             for name, view in self.views.items()
@@ -186,7 +209,7 @@ class Validator:
                 self._main_row("measured predictors", "the same, with the ship's own predictors", MEASURED)
             )
         for split, run in zip(self.splits[1:], self.runs[1:], strict=True):
-            if split.name == BETWEEN_SHIPS:
+            if split.name in (BETWEEN_SHIPS, BETWEEN_YEARS):
                 continue
             held = self._held_out(run)
             if split.name == "random":  # Its flattery includes knowing each sample's own cruise.
@@ -197,6 +220,8 @@ class Validator:
     def _baseline(self) -> dict[str, Any]:
         view, samples, stated = self.views[MAP], self.samples, slice(self.encoder.owners.size)
         known, given = self.encoder(view.fits.samples.columns)[stated], self.encoder(view.columns)[stated]
+        if samples.by_year:
+            known, given = (np.vstack([x, samples.place("year")]) for x in (known, given))
         weights, means = samples.weights * samples.precision, []
         for fold in self.main:
             fitted = plane(known[:, fold.train], self.truth[fold.train], weights[fold.train])

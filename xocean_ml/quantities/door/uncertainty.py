@@ -20,6 +20,13 @@ from xocean_ml.quantities.time.steps import on_time_axis
 LEVEL = "interval_level"
 #: The correlation of errors that do not repeat falls as exp(-years apart / this).
 PASSING_YEARS = 1.0
+#: On `_tilt`: how far a single year lies off the trend unseen by the model, as a multiple of the trend's error.
+YEARLY_RATIO = "error_yearly_ratio"
+
+
+def check_level(level: float) -> None:
+    if not isinstance(level, float | np.floating) or not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1 (0.9 for a 90 % interval), not {level}.")
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from xocean_ml.compute.blocks import is_lazy
 from xocean_ml.quantities.cf import bounds_name, metadata
 from xocean_ml.quantities.lookup import find_optional, loaded, only_along
 from xocean_ml.quantities.marks import (
@@ -253,4 +254,6 @@ def on_time_axis(ds: xr.Dataset, variables: list[xr.Variable]) -> list[xr.Variab
             "Select the dates that the climatology covers."
         )
     pick = {"month": xr.Variable(str(time), position)}
+    if any(map(is_lazy, variables)):  # Or each month would be copied at once, for every year.
+        variables = [each.chunk() if "month" in each.dims else each for each in variables]
     return [variable.isel(pick, missing_dims="ignore") for variable in variables]

@@ -1,0 +1,1 @@
+"""How a map or a series changes over the years."""

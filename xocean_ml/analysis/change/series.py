@@ -1,0 +1,87 @@
+"""A variable along years: a dated map, or a series from `mean` or `total`."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xarray as xr
+
+from xocean_ml.grid.geometry.axes import Axes
+from xocean_ml.quantities.door.companions import companion_names
+from xocean_ml.quantities.door.field import Field
+from xocean_ml.quantities.door.inputs import Inputs
+from xocean_ml.quantities.lookup import check_name, find, loaded
+from xocean_ml.quantities.time.dates import is_dates
+from xocean_ml.quantities.time.periods import DAILY
+from xocean_ml.quantities.time.steps import Steps, calendar, decimal_years, is_axis
+
+_SUFFIXES = ("lower", "upper", "std", "tilt", "applicable", "coverage")
+PARTIAL = "year_is_partial"
+
+
+@dataclass(frozen=True)
+class Series:
+    field: Field
+    dim: str
+    #: Each step's year with its fraction, and the number of its part of the year.
+    years: np.ndarray
+    seasons: np.ndarray
+    #: Where a year stands for only some of its months.
+    is_partial: xr.Variable
+
+    def whole(self, values: xr.Variable) -> xr.Variable:
+        """Without the partial years."""
+        return values.where(~self.is_partial) if self.is_partial.any() else values
+
+
+def _field(ds: xr.Dataset, name: str) -> Field:
+    """A series from `mean` or `total` lists no companions, and has no check but its interval."""
+    field = Inputs(ds, guard=False).field(name, suffixes=_SUFFIXES)
+    if field.is_flag or ds.variables[name].dtype.kind not in "fiu":
+        raise ValueError(f"{name!r} is a flag or a label, not an amount. Choose another variable.")
+    if companion_names(ds, name):
+        return field
+    named = {suffix: f"{name}_{suffix}" for suffix in ("lower", "upper", "std", "tilt")}
+    found = {suffix: ds.variables[other] for suffix, other in named.items() if other in ds.data_vars}
+    if "tilt" in found and {"lower", "upper"} <= found.keys() and field.values.chunks is None:
+        slack = 1e-6 * abs(field.values)
+        if ((field.values + slack < found["lower"]) | (field.values - slack > found["upper"])).any():
+            raise ValueError(
+                f"{name!r} lies outside its own interval, so it was changed without it. Change the map with "
+                "tracer.rescale before the mean or total."
+            )
+    return replace(field, companions=found)
+
+
+def _seasons(ds: xr.Dataset, time: str) -> np.ndarray:
+    """Days of the year for daily or finer steps, months for longer ones, and one season for years."""
+    clock, spacing = calendar(ds, time), Steps(ds, time).spacing
+    labels = clock.month.values
+    if spacing.size and np.median(spacing) <= DAILY:
+        days = clock.day.values
+        labels = 32 * labels + np.where(labels == 2, np.minimum(days, 28), days)
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def read_series(ds: xr.Dataset, name: str, verb: str) -> Series:
+    found = name if check_name(name) in ds.variables else find(ds, name)
+    dims, time, field = ds.variables[found].dims, Axes.of(ds).time, _field(ds, found)
+    if "year" in dims and "year" in ds.variables and ds.variables["year"].dtype.kind in "fiu":
+        years = ds.variables["year"].values.astype(float)
+        is_partial = loaded(ds.variables[PARTIAL]) > 0 if PARTIAL in ds.variables else xr.Variable((), False)
+        series = Series(field, "year", years, np.zeros(years.size, int), is_partial)
+    elif time and is_axis(ds, time) and (along := [dim for dim in ds.variables[time].dims if dim in dims]):
+        if not is_dates(ds.variables[time].values) or ds.variables[time].isnull().any():
+            raise ValueError(
+                f"{time!r} must hold a date for every step. Decode it, or drop the steps without."
+            )
+        series = Series(
+            field, str(along[0]), decimal_years(ds, time), _seasons(ds, time), xr.Variable((), False)
+        )
+    else:
+        raise ValueError(
+            f"{verb} needs {found!r} along a 'time' or 'year' axis. Samples change place as well as date: fit "
+            "them with the predictor 'year', and predict with year=range(...) or on a dated grid."
+        )
+    if np.unique(series.years).size < series.years.size and series.dim == "year":
+        raise ValueError("'year' has repeated values. Drop or average those steps.")
+    return series
