@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from xocean_ml.compute.blocks import pointwise
 from xocean_ml.grid.geometry.axes import Axes
+from xocean_ml.grid.geometry.labels import read_labels
 from xocean_ml.grid.geometry.locating import Locator
 from xocean_ml.quantities.door.companions import flag_attrs
 from xocean_ml.quantities.door.field import Field
@@ -52,29 +53,6 @@ def _outline_codes(lat: np.ndarray, lon: np.ndarray, southern: float | None) -> 
     return np.select(list(first_match.values()), list(first_match), BASINS.index("Pacific"))
 
 
-def _labels(mask: xr.Variable) -> tuple[np.ndarray, tuple[str, ...]]:
-    """A mask as codes counted from 0, and their names."""
-    import pandas as pd
-
-    values = mask.values.ravel()
-    if "flag_meanings" in mask.attrs and values.dtype.kind in "fiub":
-        names = str(mask.attrs["flag_meanings"]).split()
-        listed = np.atleast_1d(mask.attrs.get("flag_values", []))
-        if listed.size != len(names) or np.unique(listed).size != len(names):
-            raise ValueError(
-                "The mask needs one distinct entry in flag_values for each of its flag_meanings."
-            )
-        return pd.Index(listed.astype(float)).get_indexer(values.astype(float)).reshape(mask.shape), (*names,)
-    if values.dtype.kind in "SUO":
-        values = values.astype(str).astype(object) if values.dtype.kind == "S" else values.astype(object)
-        values[values == ""] = None
-    elif (values[np.isfinite(values)] % 1 != 0).any():
-        raise ValueError("The mask holds fractions. Give it whole numbers or text, one label for each basin.")
-    codes, labels = pd.factorize(values, sort=True)
-    names = [label if isinstance(label, str) else f"{label:.0f}" for label in labels]
-    return codes.reshape(mask.shape), (*names,)
-
-
 class _Classifier:
     """Gives positions their basin codes, from our outlines or from a mask that is read once."""
 
@@ -94,7 +72,10 @@ class _Classifier:
         labels = mask.variable.squeeze([d for d in mask.dims if d not in horizontal and mask.sizes[d] == 1])
         if labels.ndim != 2:
             raise ValueError(f"The mask has the dimensions {mask.dims}. Select one map from it.")
-        self.codes, self.names = _labels(loaded(labels).transpose(*horizontal))
+        remedy = "Give it whole numbers or text, one label for each basin."
+        codes, names = read_labels(loaded(labels).transpose(*horizontal), "The mask", remedy)
+        self.codes = np.where(codes.values < names.size, codes.values, -1)
+        self.names = tuple(map(str, names.astype(int) if names.dtype.kind == "b" else names))
 
     def __call__(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         if self.locator is None:

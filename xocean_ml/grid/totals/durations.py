@@ -27,6 +27,8 @@ class Durations(NamedTuple):
     sized: bool
     #: If they are not even that.
     doubt: ValueError | None = None
+    #: For dated steps of known length: their (step, 2) edges in seconds since 1970.
+    edges: np.ndarray | None = None
 
 
 def unknown_period(name: str, coordinate: str) -> ValueError:
@@ -80,7 +82,10 @@ def _in_proportion(steps: Steps, name: str) -> tuple[np.ndarray, ValueError | No
 def durations(
     ds: xr.Dataset, name: str, coordinate: str | None, period: float | None = None, by: Collection[str] = ()
 ) -> Durations:
-    """The steps of a variable along its `month` or `time` coordinate, if it has one."""
+    """The steps of a variable along its `month` or `time` coordinate, if it has one.
+
+    `by` names the groupings that go by each step's month.
+    """
     if coordinate is None:
         return Durations(np.array([period or 1.0]), np.ones(1), period is not None)
     if not is_dates(ds.variables[coordinate].values):
@@ -92,9 +97,10 @@ def durations(
             days, doubt = _in_proportion(steps, name)
             found = Durations(days, months, False, doubt)
         else:
-            found = Durations(np.diff(edges)[:, 0] / DAY, months, True)
-    if "month" in by and found.sized and found.days.max() > LONGEST_MONTH:
+            found = Durations(np.diff(edges)[:, 0] / DAY, months, True, edges=edges)
+    if by and found.sized and found.days.max() > LONGEST_MONTH:
         raise ValueError(
-            f"The steps of {name!r} last {found.days.max():.0f} days, too long for by='month'. Use by='time'."
+            f"The steps of {name!r} last {found.days.max():.0f} days, too long for by={min(by)!r}. "
+            "Use by='time'."
         )
     return found

@@ -7,8 +7,10 @@ import numpy as np
 import xarray as xr
 
 from xocean_ml.grid.geometry.axes import Axes
-from xocean_ml.grid.totals.reduction import Reduction, run
-from xocean_ml.grid.totals.weighting import line
+from xocean_ml.grid.totals.groups import Grouping
+from xocean_ml.grid.totals.terms import PLAIN_SUM
+from xocean_ml.grid.totals.weighting import single_line
+from xocean_ml.grid.totals.whole.reduction import Reduction, run
 from xocean_ml.quantities.door.field import DERIVED_FROM, Field
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import identify
@@ -47,6 +49,22 @@ def sea_cells(ds: xr.Dataset, field: Field, steps: tuple[str, ...]) -> xr.Variab
     return ever[0] if len(ever) == 1 else ever[0] | ever[1]
 
 
+def sea_weights(
+    ds: xr.Dataset, field: Field, steps: tuple[str, ...], share: xr.Variable | None
+) -> xr.Variable:
+    """1 at sea and 0 on land, times the most that each cell's `share` is at any step."""
+    sea = sea_cells(ds, field, steps).astype(np.float32)
+    return sea if share is None else sea * share.fillna(0).max([dim for dim in steps if dim in share.dims])
+
+
+def lacking(extent: xr.Variable, whole: xr.Variable, cellwise: list[Grouping]) -> xr.Variable:
+    """The share of a whole that has no values. A cell without values may have no class, so it is of them all."""
+    if cellwise:
+        extent = extent.sum([grouping.dim for grouping in cellwise], skipna=False)
+    missing = 1 - extent / whole.where(whole > 0)
+    return missing.where(~(missing < 1e-9), 0.0)
+
+
 def missing_share(
     ds: xr.Dataset, field: Field, reduction: Reduction, share: xr.Variable | None, extent: xr.Variable
 ) -> xr.Variable:
@@ -54,16 +72,8 @@ def missing_share(
 
     `share` weights each cell, and `extent` is the mean area or volume that has values.
     """
-    steps = reduction.time.dims
-    if not steps and reduction.kind != "flux":
-        return extent * 0
-    sea = sea_cells(ds, field, steps).astype(np.float32)
-    if share is not None:
-        sea = sea * share.fillna(0).max([dim for dim in steps if dim in share.dims])
-    once = line({}, [], np.ones(1), np.ones(1), True)
-    lazy = sea.chunks is not None
-    whole = run(
-        replace(reduction, extras=(), time=once, error=None, kind="flux", scale=1.0, lazy=lazy), [sea]
-    )["value"]
-    missing = 1 - extent / whole.where(whole > 0)
-    return missing.where(~(missing < 1e-9), 0.0)
+    sea = sea_weights(ds, field, reduction.time.dims, share)
+    summing = replace(
+        reduction, terms=PLAIN_SUM, time=single_line(), cellwise=[], lazy=sea.chunks is not None
+    )
+    return lacking(extent, run(summing, [sea])["value"], reduction.cellwise)

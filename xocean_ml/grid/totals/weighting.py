@@ -4,8 +4,7 @@ The horizontal is summed first, by a kernel, into "atoms": the cells of one grou
 there only to carry correlated errors, and what remains is small enough for NumPy.
 """
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +13,17 @@ from scipy.sparse import csr_array
 
 from xocean_ml.grid.geometry.axes import Axes, axis_centres
 from xocean_ml.grid.geometry.edges import doubted, has_size, true_edges
-from xocean_ml.grid.geometry.sizes import Areas, areas, extent, measure, plane_dims
+from xocean_ml.grid.geometry.sizes import Areas, areas, extent, measure
 from xocean_ml.grid.geometry.sphere import unit_vectors
 from xocean_ml.grid.totals.durations import durations
-from xocean_ml.grid.totals.groups import By, Grouping, groupings
+from xocean_ml.grid.totals.groups.grouping import Grouping, group_count, group_sizes
+from xocean_ml.grid.totals.groups.times import is_dated
+from xocean_ml.grid.totals.groups.years import DAYS_COVERED
+from xocean_ml.grid.totals.layout import Family, Layout, lay_out
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.enclosed_seas import in_enclosed_sea
 from xocean_ml.quantities.lookup import loaded
+from xocean_ml.quantities.time.steps import decimal_years
 
 _BOXES_PER_SIDE = (18, 36)
 
@@ -37,6 +40,23 @@ class Line:
     position: np.ndarray
     #: Whether the weights are true days or metres, and not just in proportion.
     sized: bool
+    #: For dated steps whose errors are wanted: their middles, in years.
+    years: np.ndarray | None = None
+    #: For dated steps of known length: their (step, 2) edges in seconds.
+    edges: np.ndarray | None = None
+    #: Why the weights are only a guess, if they are.
+    doubt: ValueError | None = None
+
+    def members(self, group: int) -> tuple[np.ndarray, np.ndarray]:
+        """The steps or levels in a group, and their weights."""
+        row = slice(*self.weights.indptr[group : group + 2])
+        return self.weights.indices[row], self.weights.data[row]
+
+    @property
+    def lengths(self) -> xr.Variable:
+        """The summed weights of each group."""
+        sizes = group_sizes(self.groups)
+        return xr.Variable(tuple(sizes), self.weights.sum(axis=1).reshape(tuple(sizes.values())))
 
 
 @dataclass(frozen=True)
@@ -52,6 +72,17 @@ class Plane:
     #: Unit vectors; their length is under 1 by as much as the atom is spread out.
     atom_centre: np.ndarray
     sized: bool
+
+    @property
+    def group_count(self) -> int:
+        return group_count(self.groups)
+
+    def divided(self, cellwise: list[Grouping]) -> "Plane":
+        """With each group and atom once for each class of cells. The runs still point at those of the first."""
+        count = group_count(cellwise)
+        atom_group = (np.arange(count)[:, None] * self.group_count + self.atom_group).ravel()
+        centres = np.tile(self.atom_centre, (count, 1))
+        return replace(self, groups=[*cellwise, *self.groups], atom_group=atom_group, atom_centre=centres)
 
 
 @dataclass(frozen=True)
@@ -88,20 +119,20 @@ def _members(groups: list[Grouping], classes: list[np.ndarray], count: int) -> _
     return found
 
 
-def group_count(groups: list[Grouping]) -> int:
-    return math.prod(grouping.size for grouping in groups)
-
-
 def _classes(groups: list[Grouping], sizes: dict[str, int]) -> list[np.ndarray]:
     return [grouping.classes.set_dims(sizes).values.ravel() for grouping in groups]
 
 
-def line(
-    sizes: dict[str, int], groups: list[Grouping], lengths: np.ndarray, position: np.ndarray, sized: bool
-) -> Line:
+def line(family: Family, lengths: np.ndarray, position: np.ndarray, sized: bool) -> Line:
+    sizes, groups = family.sizes, family.groups
     item, group, share = _members(groups, _classes(groups, sizes), lengths.size)
     weights = csr_array((share * lengths[item], (group, item)), shape=(group_count(groups), lengths.size))
     return Line(tuple(sizes), groups, weights, position, sized)
+
+
+def single_line() -> Line:
+    """For an axis that a variable lacks, or that is left alone."""
+    return line(Family({}), np.ones(1), np.ones(1), False)
 
 
 def _boxes(lat: xr.Variable, lon: xr.Variable) -> xr.Variable:
@@ -114,10 +145,8 @@ def _boxes(lat: xr.Variable, lon: xr.Variable) -> xr.Variable:
     return row * _BOXES_PER_SIDE[1] + column
 
 
-def _plane(
-    ds: xr.Dataset, found: Areas, sizes: dict[str, int], groups: list[Grouping], boxed: bool, open_sea: bool
-) -> Plane:
-    axes, inputs = Axes.of(ds), Inputs(ds)
+def _plane(ds: xr.Dataset, found: Areas, family: Family, boxed: bool, open_sea: bool) -> Plane:
+    axes, inputs, sizes, groups = Axes.of(ds), Inputs(ds), family.sizes, family.groups
     area = found.weights.set_dims(sizes).values.ravel()
     box, points = np.zeros(area.size, np.int16), None
     if (boxed or open_sea) and axes.lat and axes.lon and set(axes.horizontal) <= sizes.keys():
@@ -144,71 +173,73 @@ def _plane(
     return Plane(tuple(sizes), groups, area, runs, share, atom_group, centres[atom_box], found.sized)
 
 
-def _volumes(ds: xr.Dataset, name: str, found: Areas) -> tuple[xr.Variable | None, Areas]:
-    """The stated volume or thickness of each cell, and the horizontal weights that go with it."""
-    if (volume := measure(ds, "volume", name)) is None:
-        return measure(ds, "thickness", name), found
-    return volume, found.stated(xr.Variable((), 1.0))
+def _year_lengths(ds: xr.Dataset, layout: Layout) -> np.ndarray:
+    """Yearly results of ours say how much of each year lies behind them."""
+    stated = ds.variables.get(DAYS_COVERED)
+    if layout.clock is None and stated is not None and stated.dims == ("year",):
+        return loaded(stated).values / 365
+    return np.ones(layout.time.sizes["year"])
+
+
+def time_line(ds: xr.Dataset, name: str, layout: Layout, period: float | None, with_years: bool) -> Line:
+    """`period` is the caller's length of each step in days."""
+    clock = layout.clock
+    if clock is not None and set(ds.variables[clock].dims) & layout.plane.sizes.keys():
+        clock = None  # Samples count equally.
+    within_years = [grouping.dim for grouping in layout.groups if grouping.months]
+    found = durations(ds, name, clock, period, within_years)
+    days, months, years = found.days, found.months, None
+    if "year" in layout.time.sizes and (clock is None or "year" not in ds.variables[clock].dims):
+        days = np.outer(_year_lengths(ds, layout), days).ravel()
+        years = np.add.outer(np.floor(ds.variables["year"].values), (months - 0.5) / 12).ravel()
+        months = np.resize(months, days.size)
+    elif with_years and clock is not None and is_dated(ds, clock):
+        years = decimal_years(ds, clock).ravel()
+    return replace(
+        line(layout.time, days, months, found.sized), years=years, edges=found.edges, doubt=found.doubt
+    )
+
+
+def depth_line(ds: xr.Dataset, name: str, layout: Layout, as_layer: bool) -> tuple[Line, xr.Variable | None]:
+    """The levels, and any volume or thickness that is stated for each cell in place of theirs.
+
+    `as_layer` gives a single level its thickness.
+    """
+    depth, levels = Axes.of(ds).depth, layout.depth.sizes
+    if depth is None or not (levels or (as_layer and not ds.variables[depth].ndim)):
+        return line(layout.depth, np.ones(1), np.zeros(1), False), None
+    if ds.variables[depth].ndim > 1:
+        raise ValueError(f"{depth!r} varies from place to place. Regrid to fixed depth levels first.")
+    if (cells := measure(ds, "volume", name)) is None:
+        cells = measure(ds, "thickness", name)
+    position = axis_centres(ds, "depth") if levels else np.zeros(1)
+    heights, doubt, sized = np.ones(position.size), None, has_size(ds, "depth", depth)
+    if sized:
+        edges = true_edges(ds, "depth")
+        heights = extent(edges.bounds, "depth") if cells is None else heights
+        doubt = doubted(depth, edges.doubt) if edges.doubt else None
+    return replace(line(layout.depth, heights, position, sized or cells is not None), doubt=doubt), cells
 
 
 def weigh(
     ds: xr.Dataset,
     name: str,
-    by: By = None,
+    layout: Layout | None = None,
     *,
     period: float | None = None,
     as_layer: bool = False,
+    per_area: bool = False,
     boxed: bool = False,
     open_sea: bool = False,
 ) -> Weights:
-    """The weights of a variable's cells. Its other dimensions are left alone.
-
-    `period` is the caller's length of each step in days. `as_layer` gives a single level its thickness.
-    """
-    axes, variable = Axes.of(ds), ds.variables[name]
-
-    def own(coordinate: str | None) -> bool:
-        return coordinate is not None and set(ds.variables[coordinate].dims) <= set(variable.dims)
-
-    def sizes_of(coordinate: str | None) -> dict[str, int]:
-        dims = ds.variables[coordinate].dims if own(coordinate) else ()
-        return {str(dim): variable.sizes[dim] for dim in dims if dim not in flat}
-
-    flat = {dim: variable.sizes[dim] for dim in plane_dims(ds, name)}
-    # Of a time and a month along one dimension, the dates say more.
-    clock = max(filter(own, (axes.time, axes.month)), key=lambda clock: len(sizes_of(clock)), default=None)
-    if own(axes.month) and not sizes_of(clock):
-        clock = axes.time if "time_check" in ds.variables and own(axes.time) else axes.month
-    steps, levels = sizes_of(clock), sizes_of(axes.depth)
-    if levels and ds.variables[axes.depth].ndim > 1:
-        raise ValueError(f"{axes.depth!r} varies from place to place. Regrid to fixed depth levels first.")
-    in_plane: list[Grouping] = []
-    in_depth: list[Grouping] = []
-    in_time: list[Grouping] = []
-    for grouping in groupings(ds, by, clock):
-        families = [(flat, in_plane), (levels, in_depth), (steps, in_time)]
-        homes = [groups for sizes, groups in families if set(grouping.classes.dims) <= sizes.keys()]
-        if not homes:
-            raise ValueError(f"{name!r} does not vary along {grouping.dim!r}, so it cannot be grouped by it.")
-        homes[0].append(grouping)
-
-    on_axis = clock is not None and not set(ds.variables[clock].dims) & flat.keys()
-    keys = [grouping.dim for grouping in (*in_plane, *in_time)]
-    lengths = durations(ds, name, clock if on_axis else None, period, keys)
-    time = line(steps, in_time, lengths.days, lengths.months, lengths.sized)
-    doubts = [lengths.doubt] if lengths.doubt else []
-
-    found, cells = areas(ds, name), None
-    is_layer = as_layer and own(axes.depth) and not ds.variables[axes.depth].ndim
-    thickness = None
-    if levels or is_layer:
-        cells, found = _volumes(ds, name, found)
-        if has_size(ds, "depth", str(axes.depth)):
-            edges = true_edges(ds, "depth")
-            thickness = extent(edges.bounds, "depth")
-            doubts += [doubted(str(axes.depth), edges.doubt)] if edges.doubt else []
-    position = axis_centres(ds, "depth") if levels else np.zeros(1)
-    heights = thickness if thickness is not None and cells is None else np.ones(position.size)
-    depth = line(levels, in_depth, heights, position, thickness is not None or cells is not None)
+    """The weights of a variable's cells. Values `per_area` are already summed over their layers' thickness."""
+    layout = layout or lay_out(ds, name)
+    time, found = time_line(ds, name, layout, period, boxed), areas(ds, name)
+    depth, cells = depth_line(ds, name, layout, as_layer)
+    if per_area:
+        depth, cells = line(layout.depth, np.ones(depth.position.size), depth.position, False), None
+    if cells is not None and measure(ds, "volume", name) is not None:
+        found = found.stated(xr.Variable((), 1.0))
+    doubts = [one.doubt for one in (time, depth) if one.doubt]
     doubts += [doubted(coordinate, doubt) for coordinate, doubt in found.doubts.items()]
-    return Weights(time, depth, _plane(ds, found, flat, in_plane, boxed, open_sea), cells, doubts)
+    return Weights(time, depth, _plane(ds, found, layout.plane, boxed, open_sea), cells, doubts)
