@@ -54,7 +54,7 @@ class Terms:
     @property
     def others(self) -> list[str]:
         """The sums besides those of the value and of the weight."""
-        names = [name for name in ("std", "tilt", "alternative") if name in self.extras]
+        names: list[str] = [name for name in ("std", "tilt", "alternative") if name in self.extras]
         if "applicable" in self.extras:
             names += ["outside"] if self.of_maps else ["outside", "magnitude"]
             names += ["outside_std"] if "std" in self.extras else []
