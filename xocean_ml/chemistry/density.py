@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import gsw
 import numpy as np
@@ -107,6 +108,18 @@ WATER_PROPERTIES: dict[str, Callable[[Inputs], xr.Variable]] = {
 def as_anomaly(density: np.ndarray) -> np.ndarray:
     """26 for both 26 and 1026."""
     return np.where(density > WHOLE_DENSITY, density - WHOLE_DENSITY, density)
+
+
+def checked_levels(levels: Any, keyword: str) -> np.ndarray:
+    """The rising values of sigma-0 that a caller gave as `keyword`."""
+    given, (low, high) = np.atleast_1d(levels), SIGMA0_RANGE
+    if given.dtype.kind in "fiu" and given.ndim == 1 and given.size:
+        # Rounded, so that 1026.3 gives the label 26.3.
+        anomalies = as_anomaly(given.astype(float))
+        anomalies = np.where(anomalies == given, anomalies, anomalies.round(10))
+        if ((low <= anomalies) & (anomalies <= high)).all():
+            return np.unique(anomalies)
+    raise ValueError(f"{keyword} takes values of sigma-0 in kg m-3, such as [26.5, 27], not {levels!r}.")
 
 
 def water_property(inputs: Inputs, name: str, units: str | None = None) -> xr.Variable:

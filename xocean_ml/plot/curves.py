@@ -28,9 +28,13 @@ HEMISPHERES = {"north": "Northern Hemisphere", "south": "Southern Hemisphere"}
 _YEAR = np.arange(1, 13)
 
 
-def _summary(chosen: Selection, by: dict[str, Any], summing: bool = False) -> xr.Dataset:
+def require_amount(chosen: Selection) -> None:
     if is_flag(chosen.variable):
         raise ValueError(f"{chosen.name!r} is a flag, which has no mean. Draw it with map().")
+
+
+def _summary(chosen: Selection, by: dict[str, Any], summing: bool = False) -> xr.Dataset:
+    require_amount(chosen)
     found = summarise(chosen.ds, chosen.name, by, summing=summing, strict=summing)
     if extra := [dim for dim in found.dims if dim not in by and found.sizes[dim] > 1]:
         raise ValueError(f"{chosen.name!r} also varies along {extra[0]!r}. Select one with ds.isel first.")
@@ -40,15 +44,21 @@ def _summary(chosen: Selection, by: dict[str, Any], summing: bool = False) -> xr
     return found.reindex(month=_YEAR) if "month" in by else found
 
 
-def _curve(chosen: Selection, summary: xr.Dataset, note: str, group: str = "", factor: Any = 1) -> Curve:
+def summary_curve(
+    chosen: Selection, summary: xr.Dataset, note: str, group: str = "", factor: Any = 1, offset: float = 0
+) -> Curve:
     name = chosen.name
     names = {"value": name, "lower": f"{name}_lower", "upper": f"{name}_upper"}
-    values = {key: factor * summary[found].values for key, found in names.items() if found in summary}
+    values = {
+        key: factor * summary[found].values + offset for key, found in names.items() if found in summary
+    }
     if f"{name}_outside_share" in summary:
         values["applicable"] = ~(summary[f"{name}_outside_share"].values > 0.5)
     band = interval_name(summary[names["lower"]].attrs.get(LEVEL) if "lower" in values else None)
     at = summary[summary[name].dims[0]].values
-    return Curve(at, values, (*chosen.notes, note), group, band, "Model mostly not applicable")
+    return Curve(
+        at, values, tuple(filter(None, (*chosen.notes, note))), group, band, "Model mostly not applicable"
+    )
 
 
 def at_any_depth(chosen: Selection, depth: float | None) -> Selection:
@@ -56,7 +66,7 @@ def at_any_depth(chosen: Selection, depth: float | None) -> Selection:
     return chosen.narrowed({}, "all depths") if depth is None and chosen.level_dim else chosen.at_depth(depth)
 
 
-def _band_width(ds: xr.Dataset) -> float:
+def band_width(ds: xr.Dataset) -> float:
     lat = np.unique(Inputs(ds).get("lat").values)
     lat = lat[np.isfinite(lat)]
     spacing = np.median(np.diff(lat)) if lat.size > 1 and Axes.of(ds).layout != "points" else 0
@@ -66,12 +76,12 @@ def _band_width(ds: xr.Dataset) -> float:
 
 def zonal_mean(several: list[Series], width: float | None, title: str | None, ax: Panel | None) -> Figure:
     overlay, several = Overlay.in_one_unit(ax, several)
-    width, found = _band_width(several[0].chosen.ds) if width is None else width, []
+    width, found = band_width(several[0].chosen.ds) if width is None else width, []
     for one in several:
         means = _summary(one.chosen, {"lat": width})
         held = np.flatnonzero(np.isfinite(means[one.chosen.name].values))
         means = means.isel(lat=slice(held[0], held[-1] + 1))
-        found.append((one, [_curve(one.chosen, means, f"in {width:g}° bands of latitude")]))
+        found.append((one, [summary_curve(one.chosen, means, f"in {width:g}° bands of latitude")]))
     canvas = Canvas(ax)
     overlay.draw(canvas.ax, found)
     canvas.ax.set(xlabel="Latitude", ylabel=overlay.value_label)
@@ -79,22 +89,24 @@ def zonal_mean(several: list[Series], width: float | None, title: str | None, ax
     return overlay.finish(canvas, title, several[0].chosen.simulated)
 
 
-def _month_ticks(ax: Panel) -> None:
+def month_ticks(ax: Panel) -> None:
     ax.set_xticks(_YEAR, [month[:3] for month in labels.MONTHS])
     ax.set_xlim(0.5, 12.5)
 
 
 def _cycles(chosen: Selection, hemisphere: str | None) -> list[Curve]:
     if hemisphere == "both":
-        return [_curve(chosen, _summary(chosen, {"month": None}), "monthly means of both hemispheres")]
+        return [summary_curve(chosen, _summary(chosen, {"month": None}), "monthly means of both hemispheres")]
     means = _summary(chosen, {"month": None, "hemisphere": None})
     halves = {side: means.sel(hemisphere=side) for side in HEMISPHERES}
     halves = {side: half for side, half in halves.items() if np.isfinite(half[chosen.name]).any()}
     if hemisphere is None:
-        return [_curve(chosen, half, "monthly means", HEMISPHERES[side]) for side, half in halves.items()]
+        return [
+            summary_curve(chosen, half, "monthly means", HEMISPHERES[side]) for side, half in halves.items()
+        ]
     if hemisphere not in halves:
         raise ValueError(f"{chosen.name!r} has no values in the {HEMISPHERES[hemisphere]}.")
-    return [_curve(chosen.narrowed({}, HEMISPHERES[hemisphere]), halves[hemisphere], "monthly means")]
+    return [summary_curve(chosen.narrowed({}, HEMISPHERES[hemisphere]), halves[hemisphere], "monthly means")]
 
 
 def seasonal_cycle(
@@ -107,7 +119,7 @@ def seasonal_cycle(
     canvas = Canvas(ax)
     overlay.draw(canvas.ax, found)
     canvas.ax.set_ylabel(overlay.value_label)
-    _month_ticks(canvas.ax)
+    month_ticks(canvas.ax)
     return overlay.finish(canvas, title, several[0].chosen.simulated)
 
 
@@ -140,14 +152,28 @@ def _total_factor(name: str, attrs: dict[Any, Any], overlay: Overlay) -> float:
     raise ValueError(f"The total of {name!r} is in {own}, and this panel in {held}. Draw it in another.")
 
 
+def group_names(summary: xr.Dataset, dim: str) -> list[str]:
+    """Words for each group along a dimension of a mean or total."""
+    values = summary[dim].values.tolist()
+    if f"{dim}_range" in summary.variables:
+        ranges = summary[f"{dim}_range"].values.tolist()
+        if dim == "lat":
+            return [" to ".join(labels.latitude(float(end)) for end in text.split(" to ")) for text in ranges]
+        return [f"{text} m" if dim == "depth" else f"{dim} {text}" for text in ranges]
+    if dim == "hemisphere":
+        return [HEMISPHERES.get(side, str(side)) for side in values]
+    if dim == "month":
+        return [labels.MONTHS[int(month) - 1] for month in values]
+    if dim == "sigma0":
+        return [labels.surface(level) for level in values]
+    return [value if isinstance(value, str) else f"{dim} {value}" for value in values]
+
+
 def _parts(chosen: Selection, by: dict[str, Any]) -> dict[str, xr.Dataset]:
     """The monthly totals of each group that has any."""
     totals = _summary(chosen, {"month": None} | by, summing=True)
     ((dim, _),) = by.items()
-    names = totals["lat_range" if dim == "lat" else dim].values.tolist()
-    if dim == "lat":
-        names = [" to ".join(labels.latitude(float(end)) for end in name.split(" to ")) for name in names]
-    parts = {HEMISPHERES.get(name, str(name)): totals.isel({dim: n}) for n, name in enumerate(names)}
+    parts = {name: totals.isel({dim: number}) for number, name in enumerate(group_names(totals, dim))}
     return {name: part for name, part in parts.items() if np.nan_to_num(part[chosen.name].values).any()}
 
 
@@ -167,13 +193,15 @@ def monthly_totals(several: list[Series], by: Any, title: str | None, ax: Panel 
         years, note = _years_summed(chosen)
         factor = _total_factor(chosen.name, attrs, overlay) / years
         totals = {"Total": whole} | _parts(chosen, groups) if groups else {"": whole}
-        found.append((one, [_curve(chosen, part, note, group, factor) for group, part in totals.items()]))
+        found.append(
+            (one, [summary_curve(chosen, part, note, group, factor) for group, part in totals.items()])
+        )
     assert overlay is not None
     canvas = Canvas(ax, (6.8, 4.2 + 0.07 * sum(len(curves) for _, curves in found)))
     overlay.draw(canvas.ax, found)
     units = labels.total_units({"units": overlay.units, ELEMENT: overlay.element})
     canvas.ax.set_ylabel(f"Total flux ({units} per month)")
-    _month_ticks(canvas.ax)
+    month_ticks(canvas.ax)
     return overlay.finish(canvas, title, several[0].chosen.simulated)
 
 
@@ -193,6 +221,6 @@ def gyre_seasonality(ds: xr.Dataset, variables: Sequence[str], title: str | None
             lines[labels.heading(str(name))] = draw_curve(panel, curve, colour(number))
         panel.set_title(label, fontsize=10)
         panel.set(ylabel="Monthly mean, scaled from 0 to 1", ylim=(-0.05, 1.05))
-        _month_ticks(panel)
+        month_ticks(panel)
     canvas.legend(lines, below=True)
     return canvas.finish(title, "Seasonal cycles in the subtropical gyres", is_simulated(cycles))

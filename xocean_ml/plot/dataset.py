@@ -10,17 +10,19 @@ from matplotlib.figure import Figure
 
 from xocean_ml.grid.geometry.axes import Axes
 from xocean_ml.plot import maps
+from xocean_ml.plot.change.methods import ChangePlots
 from xocean_ml.plot.parts.contours import Contoured
 from xocean_ml.plot.parts.overlay import Names, Series, series_of
 from xocean_ml.plot.parts.selection import Selection, main_variables
 
 
-class DatasetPlots:
+class DatasetPlots(ChangePlots):
     """Figures of a grid or of samples. Each method returns a Matplotlib Figure.
 
     `name` may be left out where the Dataset has one computed variable, or only one variable. `title` replaces
     the title, and `ax` is the Axes to draw in. `month` is 1 to 12; by default steps are averaged by their
     length. `depth` is in m, and takes the nearest level. `style` is any of `cmap`, `vmin`, `vmax` and `log`.
+    "sigma0", "potential_temperature" and "aou" are derived where the Dataset lacks them.
     A selection without values, or with a dimension that the figure cannot show, raises ValueError.
 
     Curves take several names: a list, or a mapping from labels to names. They also add to the curves in `ax`,
@@ -80,7 +82,10 @@ class DatasetPlots:
         title: str | None = None,
         **style: Any,
     ) -> Figure:
-        """A map for each depth, on one colour scale. Default depths below the grid are left out."""
+        """A map for each depth, on one colour scale. Default depths below the grid are left out.
+
+        The result of `on_density` gets a map for each surface.
+        """
         return maps.levels(self._chosen(name).in_month(month), depths, title, style, contours)
 
     def polar(
@@ -151,6 +156,7 @@ class DatasetPlots:
         lon: float | None = None,
         along: xr.Dataset | None = None,
         x: str | None = None,
+        density: bool | float | Sequence[float] = False,
         month: int | None = None,
         title: str | None = None,
         ax: Panel | None = None,
@@ -167,11 +173,13 @@ class DatasetPlots:
         x
             What a cruise is drawn against: "lat", "lon", or "distance" in the samples' order. By default
             whichever of latitude and longitude it covers more of.
+        density
+            True for lines of sigma-0, or their levels in kg m-3. They need temperature and salinity, or `sigma0`.
         """
         from xocean_ml.plot import sections
 
         line = {axis: at for axis, at in (("lat", lat), ("lon", lon)) if at is not None}
-        return sections.section(self._chosen(name).in_month(month), line, along, x, title, ax, style)
+        return sections.section(self._chosen(name).in_month(month), line, along, x, density, title, ax, style)
 
     def profile(
         self,
@@ -318,20 +326,48 @@ class DatasetPlots:
         x: str,
         y: str,
         *,
+        colour: str | None = None,
+        isopycnals: bool | float | Sequence[float] | None = None,
         density: bool | None = None,
         fit: bool = False,
         log: bool | tuple[bool, bool] | None = None,
         title: str | None = None,
         ax: Panel | None = None,
+        **style: Any,
     ) -> Figure:
-        """`y` against `x`, in every sample or cell that has both.
+        """One property against another, in every sample or cell that has both.
 
-        `density` colours the dots by how crowded they are, by default above 500 of them. `fit` adds the
-        least-squares line on the scales of the axes. `log` is for both axes, or a pair.
+        Parameters
+        ----------
+        x, y
+            The variables.
+        colour
+            A third variable, which colours the dots. It may hold text, such as "cruise".
+        isopycnals
+            Temperature against salinity gets lines of density. Pass their levels in kg m-3, or False for none.
+        density
+            Whether to colour the dots by how crowded they are. By default, above 500 of them without `colour`.
+        fit
+            Whether to add the least-squares line on the scales of the axes.
+        log
+            Whether the axes are logarithmic: one value for both, or a pair.
+        title, ax, **style
+            As for `map`. `cmap`, `vmin` and `vmax` are those of `colour`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = xo.sample_grid().tracer.plot.scatter("sss", "sst", colour="nitrate")
         """
-        from xocean_ml.plot import relations
+        from xocean_ml.plot import points, relations
 
-        return relations.scatter(self._chosen(x), self._chosen(y), density, fit, log, title, ax)
+        third = None if colour is None else points.labelled(self._ds, colour)
+        return relations.scatter(
+            self._chosen(x), self._chosen(y), third, isopycnals, density, fit, log, title, ax, style
+        )
 
     def principal_components(
         self, variables: Sequence[str], *, title: str | None = None, ax: Panel | None = None

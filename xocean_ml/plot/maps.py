@@ -40,10 +40,6 @@ def _height(extent: Extent) -> float:
     return (north - south) * _stretch(extent) / (east - west)
 
 
-def _extent(mesh: Mesh) -> Extent:
-    return mesh.x.min(), mesh.x.max(), mesh.y.min(), mesh.y.max()
-
-
 def frame(ax: Panel, extent: Extent, ticks: int = 6) -> None:
     ax.set(xlim=extent[:2], ylim=extent[2:], aspect=_stretch(extent))
     labels.degree_ticks(ax.xaxis, "lon", max(2, round(ticks / max(_height(extent), 1))))
@@ -69,11 +65,15 @@ def add_map_bar(canvas: Canvas, colours: Colours, drawn: Any) -> None:
     )
 
 
-def map_legend(canvas: Canvas, chosen: Selection, hatched: bool, lines: Contours | None = None) -> None:
+def map_legend(canvas: Canvas, chosen: Selection, hatched: bool, lines: dict[str, Any] | None = None) -> None:
     """Explain the hatching and the contours, below the map or section."""
     steps = chosen.ds.variables[chosen.clock].size if chosen.clock else 1
     key = hatch_key(" for some or all of the period" if steps > 1 else "") if hatched else {}
-    key |= lines.key if lines else {}
+    key_below(canvas, key | (lines or {}))
+
+
+def key_below(canvas: Canvas, key: dict[str, Any]) -> None:
+    """A legend below a figure of our own, or in a corner of the caller's panel."""
     if canvas.own and len(canvas.panels) == 1 and canvas.figure.get_layout_engine() is None:
         canvas.legend(
             key, loc="lower center", bbox_to_anchor=(0.5, 0), bbox_transform=canvas.figure.transFigure
@@ -94,13 +94,13 @@ def single(
     field = chosen.load(grid_axes(chosen.ds).horizontal, "applicable")
     colours = choose_colours(chosen.name, chosen.variable, field["value"], **style)
     lines = Contours.of(contours, [chosen], mesh)
-    canvas = map_canvas(ax, _extent(mesh))
+    canvas = map_canvas(ax, mesh.extent)
     drawn, hatched = mesh.paint(canvas.ax, field, colours)
-    frame(canvas.ax, _extent(mesh))
+    frame(canvas.ax, mesh.extent)
     add_map_bar(canvas, colours, drawn)
     if lines:
-        lines.draw(canvas.ax, on_flat_map(*_extent(mesh)[:2]))
-    map_legend(canvas, chosen, hatched, lines)
+        lines.draw(canvas.ax, on_flat_map(*mesh.extent[:2]))
+    map_legend(canvas, chosen, hatched, lines.key if lines else None)
     return canvas.finish(title, chosen.title(note), chosen.simulated)
 
 
@@ -117,26 +117,28 @@ def _several(
         return single(parts[0], title, None, style, contours=contours)
     mesh = Mesh.of(whole.ds)
     fields = Selection.load_all(parts, grid_axes(whole.ds).horizontal, "applicable")
-    colours = choose_colours(whole.name, whole.variable, np.array([f["value"] for f in fields]), **style)
+    colours = choose_colours(
+        whole.name, whole.variable, np.array([f["value"] for f in fields]), len(fields), **style
+    )
     lines = Contours.of(contours, parts, mesh)
     width = 11 / min(columns, len(parts))
     size = (
         width,
-        (width - 0.4) * min(max(_height(_extent(mesh)), 0.25), 1.0) + 0.45 + 0.5 * (len(parts) <= columns),
+        (width - 0.4) * min(max(_height(mesh.extent), 0.25), 1.0) + 0.45 + 0.5 * (len(parts) <= columns),
     )
     canvas = Canvas(None, size, len(parts), columns)
     hatched = False
     for number, (panel, part, field) in enumerate(zip(canvas.panels, parts, fields, strict=True)):
         drawn, some = mesh.paint(panel, field, colours)
         hatched |= some
-        frame(panel, _extent(mesh), 6 if columns < 3 else 4)
+        frame(panel, mesh.extent, 6 if columns < 3 else 4)
         if lines:
-            lines.draw(panel, on_flat_map(*_extent(mesh)[:2]), number)
+            lines.draw(panel, on_flat_map(*mesh.extent[:2]), number)
         lowest = number + canvas.columns >= len(parts)
         panel.tick_params(labelsize=8, labelleft=number % canvas.columns == 0, labelbottom=lowest)
         panel.set_title(part.notes[-1], fontsize=10)
     colours.add_bar(canvas, drawn)
-    map_legend(canvas, parts[0], hatched, lines)
+    map_legend(canvas, parts[0], hatched, lines.key if lines else None)
     return canvas.finish(title, whole.title(), whole.simulated)
 
 
@@ -151,6 +153,10 @@ def monthly(chosen: Selection, title: str | None, style: dict[str, Any], contour
 def levels(
     chosen: Selection, depths: Sequence[float], title: str | None, style: dict[str, Any], contours: Contoured
 ) -> Figure:
+    if "sigma0" in chosen.variable.dims and depths is DEPTHS:
+        surfaces = enumerate(chosen.ds.variables["sigma0"].values)
+        panels = [chosen.narrowed({"sigma0": number}, labels.surface(level)) for number, level in surfaces]
+        return _several(chosen, panels, 2, title, style, contours)
     if chosen.level_dim is None:
         raise ValueError(f"{chosen.name!r} has no depth levels. Draw it with map().")
     if depths is DEPTHS:
@@ -247,7 +253,7 @@ def polar(
         traced := isolines.draw(panel, lambda lat, lon: pieces(*project(lat, lon), sign * lat >= edge))
     ):
         traced.set_clip_path(disc)
-    map_legend(canvas, chosen, hatched, isolines)
+    map_legend(canvas, chosen, hatched, isolines.key if isolines else None)
     return canvas.finish(
         title, chosen.title(f"{hemisphere} of {labels.latitude(sign * edge)}"), chosen.simulated
     )

@@ -25,9 +25,10 @@ from xocean_ml.sample import sample_grid
 #: A depth, or the top and bottom of a layer.
 Depths = float | tuple[float, float]
 _MOST_LABELS = 40
+_CLOSE_DEGREES = 12
 
 
-def _land(grid: xr.Dataset) -> Path:
+def _dry_cells(grid: xr.Dataset) -> tuple[Mesh, np.ndarray]:
     """The cells where no field has a value at the top level and the first step."""
     axes = grid_axes(grid)
     names = [name for name in field_names(grid) if set(axes.horizontal) <= set(grid.variables[name].dims)]
@@ -39,12 +40,26 @@ def _land(grid: xr.Dataset) -> Path:
         top = Selection(grid, name).at_depth(None).variable
         tops[name] = top.isel({dim: 0 for dim in top.dims if dim not in axes.horizontal}).isnull()
     dry = xr.Dataset(tops).compute().to_dataarray("_field").all("_field")
-    return Mesh.of(grid).outline(dry.transpose(*axes.horizontal).values)
+    return Mesh.of(grid), dry.transpose(*axes.horizontal).values
 
 
 @cache
-def _shipped_land() -> Path:
-    return _land(sample_grid())
+def _shipped_dry_cells() -> tuple[Mesh, np.ndarray]:
+    return _dry_cells(sample_grid())
+
+
+def _land(grid: xr.Dataset | None, points: Arrays, extent: Extent) -> Path:
+    """A cell that holds a sample is not land. In a close view, the sample grid's cells are too coarse for a coast."""
+    mesh, dry = _shipped_dry_cells() if grid is None else _dry_cells(dataset_argument(grid, "grid"))
+    _, _, south, north = extent
+    if grid is None and north - south < _CLOSE_DEGREES:
+        return mesh.outline(np.zeros_like(dry))
+    if mesh.x.ndim == 1:
+        lon = mesh.x[0] + (points["lon"] - mesh.x[0]) % 360
+        sampled = np.zeros_like(dry)
+        sampled[mesh.order] = np.histogram2d(points["lat"], lon, (mesh.y, mesh.x))[0] > 0
+        dry = dry & ~sampled
+    return mesh.outline(dry)
 
 
 def _view(lat: np.ndarray, lon: np.ndarray) -> tuple[np.ndarray, Extent]:
@@ -72,8 +87,8 @@ def dots(count: int) -> dict[str, Any]:
 
 
 def scatter_map(points: Arrays, colours: Colours, grid: xr.Dataset | None, ax: Panel | None) -> Canvas:
-    land = _shipped_land() if grid is None else _land(dataset_argument(grid, "grid"))
     lon, extent = _view(points["lat"], points["lon"])
+    land = _land(grid, points, extent)
     canvas = map_canvas(ax, extent)
     turns = [Path(land.vertices + np.array([shift, 0]), land.codes) for shift in (-720, -360, 0, 360)]
     canvas.ax.add_artist(
@@ -105,7 +120,7 @@ def labelled(ds: xr.Dataset, name: str | None) -> Selection:
     codes, words = pd.factorize(text.values.ravel(), sort=True)
     if not 0 < len(words) <= _MOST_LABELS:
         raise ValueError(
-            f"{name!r} has {len(words)} labels, and a map can name 1 to {_MOST_LABELS}. Select some."
+            f"{name!r} has {len(words)} labels, and a figure can name 1 to {_MOST_LABELS}. Select some."
         )
     meanings = " ".join("_".join(str(word).split()) or "none" for word in words)
     attrs = {"flag_values": np.arange(len(words)), "flag_meanings": meanings, "long_name": name}

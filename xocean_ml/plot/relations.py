@@ -1,6 +1,7 @@
 """How variables go together: scatter plots, principal components and rank correlations."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import cmocean
 import numpy as np
@@ -10,18 +11,18 @@ from matplotlib.colors import BoundaryNorm, ListedColormap, Normalize
 from matplotlib.figure import Figure
 
 from xocean_ml.analysis import statistics
-from xocean_ml.plot.parts import labels
+from xocean_ml.plot.parts import isopycnals, labels
 from xocean_ml.plot.parts.canvas import Canvas, colour
-from xocean_ml.plot.parts.colours import Colours, drawn_as
-from xocean_ml.plot.parts.density import draw_dots
+from xocean_ml.plot.parts.colours import Colours, choose_colours, drawn_as
+from xocean_ml.plot.parts.density import draw_coloured_dots, draw_dots
 from xocean_ml.plot.parts.selection import Selection, columns
 from xocean_ml.quantities.provenance import is_simulated
 
 _MOST_POINTS = 20_000
 
 
-def _fitted_line(canvas: Canvas, x: np.ndarray, y: np.ndarray, logs: tuple[bool, bool]) -> None:
-    """Least squares on the scales of the axes, where it is straight."""
+def _fitted_line(canvas: Canvas, x: np.ndarray, y: np.ndarray, logs: tuple[bool, bool]) -> dict[str, Any]:
+    """Least squares on the scales of the axes, where it is straight. Returns the legend's entry."""
     across, up = (np.log10(values) if log else values for values, log in zip((x, y), logs, strict=True))
     slope, intercept = np.polyfit(across, up, 1)
     ends = slope * np.array([across.min(), across.max()]) + intercept
@@ -30,22 +31,32 @@ def _fitted_line(canvas: Canvas, x: np.ndarray, y: np.ndarray, logs: tuple[bool,
     sign = "+" if intercept >= 0 else "\N{MINUS SIGN}"
     formula = f"{of_y} = {labels.number(slope)} {of_x} {sign} {labels.number(abs(intercept))}"
     r2 = labels.number(np.corrcoef(across, up)[0, 1] ** 2)
-    canvas.legend(
-        {f"{formula} (R² = {r2})": line}, loc="upper left" if slope > 0 else "upper right", frameon=True
-    )
+    return {f"{formula} (R² = {r2})": line}
 
 
 def scatter(
     x: Selection,
     y: Selection,
+    third: Selection | None,
+    lines: isopycnals.Isopycnals,
     density: bool | None,
     fit: bool,
     log: bool | tuple[bool, bool] | None,
     title: str | None,
     ax: Panel | None,
+    style: dict[str, Any],
 ) -> Figure:
-    pairs = np.array(list(columns(x=x.field().values, y=y.field().values).values()))
-    if not (pairs := pairs[:, np.isfinite(pairs).all(axis=0)]).size:
+    is_water = isopycnals.are_temperature_and_salinity(x, y)
+    if isopycnals.is_wanted(lines) and not is_water:
+        raise ValueError("Isopycnals need a temperature against a salinity. Leave out isopycnals=.")
+    if third is not None and density:
+        raise ValueError("Dots take their colour from colour= or from density=True. Leave out one.")
+    if third is None and style:
+        raise TypeError(f"{min(style)}= is not an option of this plot without colour=.")
+    named = {"x": x, "y": y} | ({"colour": third} if third else {})
+    points = columns(**{key: chosen.field().values for key, chosen in named.items()})
+    paired = np.isfinite(points["x"]) & np.isfinite(points["y"])
+    if not (pairs := np.array([points["x"][paired], points["y"][paired]])).size:
         raise ValueError(f"{x.name!r} and {y.name!r} have no values in the same place. Collocate them first.")
     if np.shape(log) not in ((), (2,)):  # type: ignore[arg-type]
         raise ValueError(f"log= takes True, False, or one for each axis, not {log!r}.")
@@ -57,15 +68,26 @@ def scatter(
         scales.append(bool(usual if wanted is None else wanted))
     if fit and not np.ptp(pairs, axis=1).all():
         raise ValueError(f"A line needs both {x.name!r} and {y.name!r} to vary. Leave out fit=.")
+    colours = third and choose_colours(third.name, third.variable, points["colour"][paired], **style)
     canvas, logs = Canvas(ax, (6.4, 5)), (scales[0], scales[1])
     canvas.ax.set(xlabel=x.label, ylabel=y.label)
     canvas.ax.set(xscale="log" if logs[0] else "linear", yscale="log" if logs[1] else "linear")
-    draw_dots(canvas, pairs[0], pairs[1], logs, density)
+    if colours:
+        draw_coloured_dots(canvas, pairs[0], pairs[1], logs, points["colour"][paired], colours)
+    else:
+        draw_dots(canvas, pairs[0], pairs[1], logs, density)
     for axis, values, is_log in zip((canvas.ax.xaxis, canvas.ax.yaxis), pairs, logs, strict=True):
         if is_log:
             labels.log_ticks(axis, values.min(), values.max())
-    if fit:
-        _fitted_line(canvas, pairs[0], pairs[1], logs)
+    key = _fitted_line(canvas, pairs[0], pairs[1], logs) if fit else {}
+    falls = fit and np.corrcoef(pairs)[0, 1] < 0
+    # Without a unit the default figure goes without lines, as it cannot know the density.
+    has_units = all(
+        chosen.units or drawn_as(chosen.name, chosen.variable.attrs).unit_optional for chosen in (x, y)
+    )
+    if isopycnals.is_wanted(lines) or (lines is None and is_water and has_units):
+        key |= isopycnals.behind_dots(canvas.ax, x, y, lines)
+    canvas.legend(key, loc="upper right" if falls else "upper left", frameon=True)
     against = f"{y.title()} against {labels.long_name(x.name, x.variable.attrs)}"
     return canvas.finish(title, f"{against}, n = {pairs.shape[1]:,}", x.simulated)
 
@@ -128,4 +150,6 @@ def correlations(
         range(table.shape[1]), list(table.columns), rotation=40, ha="right", rotation_mode="anchor"
     )
     canvas.ax.set_yticks(range(len(rows)), rows)
+    if is_simulated(ds):  # Every cell holds a number, so the mark gets a strip of its own.
+        canvas.ax.set_ylim(len(rows) + 0.3 + 0.03 * len(rows), -0.5)
     return canvas.finish(title, "Rank correlations" + " by month" * bool(by), is_simulated(ds))

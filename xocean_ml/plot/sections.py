@@ -13,8 +13,9 @@ from scipy.spatial import KDTree
 from xocean_ml.grid.geometry.axes import Axes, axis_centres, unwrapped
 from xocean_ml.grid.geometry.positions import cell_positions
 from xocean_ml.grid.geometry.sphere import chord_to_km, unit_vectors
+from xocean_ml.grid.isopycnals.profiles import profile_numbers
 from xocean_ml.plot.maps import map_legend
-from xocean_ml.plot.parts import labels
+from xocean_ml.plot.parts import isopycnals, labels
 from xocean_ml.plot.parts.canvas import Canvas
 from xocean_ml.plot.parts.colours import choose_colours
 from xocean_ml.plot.parts.mesh import Mesh, axis_edges
@@ -73,7 +74,15 @@ def _depth_points(ds: xr.Dataset, values: xr.Variable, name: str, **more: xr.Var
     return points
 
 
-def _columns_at(chosen: Selection, lat: Any, lon: Any, position: np.ndarray) -> tuple[Mesh, Arrays]:
+def _loaded(line: Selection, dims: tuple[str, str], x: np.ndarray, with_sigma0: bool) -> Arrays:
+    """A section's values, and "x", the place of each column. Sigma-0 is computed for these cells alone."""
+    field = line.load(dims, "applicable") | {"x": x}
+    return field | {"sigma0": isopycnals.sigma0_of(line).load(dims)["value"]} if with_sigma0 else field
+
+
+def _columns_at(
+    chosen: Selection, lat: Any, lon: Any, position: np.ndarray, with_sigma0: bool
+) -> tuple[Mesh, Arrays]:
     """The grid's columns nearest to places that lie at `position` along a section."""
     position, first = np.unique(position, return_index=True)
     if position.size < 2:
@@ -82,13 +91,14 @@ def _columns_at(chosen: Selection, lat: Any, lon: Any, position: np.ndarray) -> 
     cells, inside = _nearest_cells(chosen.ds, lat, lon)
     level, (depths, order) = _level_dim(chosen), axis_edges(chosen.ds, "depth")
     line = chosen.narrowed({dim: xr.Variable(_ALONG, index) for dim, index in cells.items()})
-    field = line.load((level, _ALONG), "applicable")
-    field["value"][:, ~inside] = np.nan
+    field = _loaded(line, (level, _ALONG), position, with_sigma0)
+    for key in field.keys() & {"value", "sigma0"}:
+        field[key][:, ~inside] = np.nan
     middles = (position[1:] + position[:-1]) / 2
     return Mesh(np.r_[position[0], middles, position[-1]], depths, order), field
 
 
-def _straight(chosen: Selection, fixed: str, at: float) -> tuple[Mesh, Arrays, float]:
+def _straight(chosen: Selection, fixed: str, at: float, with_sigma0: bool) -> tuple[Mesh, Arrays, float]:
     """The section at one latitude or longitude, and the one that was really taken."""
     ds, free = chosen.ds, "lon" if fixed == "lat" else "lat"
     if Axes.of(ds).layout == "curvilinear":
@@ -96,7 +106,7 @@ def _straight(chosen: Selection, fixed: str, at: float) -> tuple[Mesh, Arrays, f
         span = outline.x if free == "lon" else outline.y
         steps = np.linspace(span.min(), span.max(), 2 * max(span.shape))
         place = {fixed: at, free: steps}
-        return *_columns_at(chosen, place["lat"], place["lon"], steps), at
+        return *_columns_at(chosen, place["lat"], place["lon"], steps, with_sigma0), at
     dims, (edges, order) = (
         dict(zip(("lat", "lon"), Axes.of(ds).horizontal, strict=True)),
         axis_edges(ds, fixed),
@@ -106,8 +116,28 @@ def _straight(chosen: Selection, fixed: str, at: float) -> tuple[Mesh, Arrays, f
         raise ValueError(f"{fixed}={at} lies outside the grid. Pass {edges[0]:g} to {edges[-1]:g}.")
     index = order[np.searchsorted(edges[1:-1], turned, side="right")]
     level, (x, across), (y, down) = _level_dim(chosen), axis_edges(ds, free), axis_edges(ds, "depth")
-    field = chosen.narrowed({dims[fixed]: index}).load((level, dims[free]), "applicable")
+    field = _loaded(
+        chosen.narrowed({dims[fixed]: index}),
+        (level, dims[free]),
+        axis_centres(ds, free)[across],
+        with_sigma0,
+    )
     return Mesh(x, y, np.ix_(down, across)), field, axis_centres(ds, fixed)[index]
+
+
+def _samples(chosen: Selection, with_sigma0: bool) -> Arrays:
+    """With sigma-0 come the samples that have only that, and each one's profile."""
+    values = chosen.field().values
+    if not with_sigma0:
+        return _depth_points(chosen.ds, values, chosen.name)
+    sigma0 = isopycnals.sigma0_of(chosen).variable
+    if sigma0.ndim != 1:
+        raise ValueError("Lines of density need a grid or a table of samples. Leave out density=.")
+    profile = xr.Variable(sigma0.dims, profile_numbers(chosen.ds, str(sigma0.dims[0]), None))
+    points = _depth_points(
+        chosen.ds, values.fillna(sigma0), chosen.name, own=values, sigma0=sigma0, profile=profile
+    )
+    return points | {"value": points["own"]}
 
 
 def section(
@@ -115,6 +145,7 @@ def section(
     line: dict[str, float],
     along: xr.Dataset | None,
     x: str | None,
+    density: isopycnals.Isopycnals,
     title: str | None,
     ax: Panel | None,
     style: dict[str, Any],
@@ -128,23 +159,23 @@ def section(
         )
     fixed, at = next(iter(line.items()), ("", 0.0))
     free, degrees = ("lon", labels.latitude) if fixed == "lat" else ("lat", labels.longitude)
-    mesh, field, points = None, Arrays(), None
+    mesh, field, points, with_sigma0 = None, Arrays(), None, isopycnals.is_wanted(density)
     if along is not None:
         along = dataset_argument(along, "along")
         measured = {"measured": chosen.values_in(along)} if chosen.is_in(along) else {}
         stations = placed(along, xr.Variable((), 0.0), chosen.name, **measured)
         x, position = _track(stations, x)
-        mesh, field = _columns_at(chosen, stations["lat"], stations["lon"], position)
+        mesh, field = _columns_at(chosen, stations["lat"], stations["lon"], position, with_sigma0)
         simulated, note = simulated or is_simulated(along), "along the cruise"
         if measured and "depth" in stations:
             known = np.isfinite(stations["measured"])
             points = {"value": stations["measured"][known], "depth": stations["depth"][known]}
             position, note = position[known], f"{note} (dots: samples)"
     elif gridded:
-        mesh, field, taken = _straight(chosen, fixed, at)
+        mesh, field, taken = _straight(chosen, fixed, at, with_sigma0)
         x, note = free, f"along {degrees(taken)}"
     else:
-        points = _depth_points(chosen.ds, chosen.field().values, chosen.name)
+        points = _samples(chosen, with_sigma0)
         if fixed:
             if not (near := np.abs((points[fixed] - at + 180) % 360 - 180) <= _BAND_DEGREES).any():
                 raise ValueError(
@@ -156,19 +187,24 @@ def section(
     values = np.concatenate([part["value"].ravel() for part in (field, points) if part])
     colours = choose_colours(chosen.name, chosen.variable, values, **style)
     canvas = Canvas(ax, (8.4, 4.2))
-    panel = canvas.ax
+    panel, hatched, lines = canvas.ax, False, {}
     if mesh is not None:
         drawn, hatched = mesh.paint(panel, field, colours)
-        map_legend(canvas, chosen, hatched)
-    if points and points["value"].size:
-        options = dots(position.size) | colours.options
-        drawn = panel.scatter(position, points["depth"], c=points["value"], zorder=3, **options)  # type: ignore[assignment]
+    if points and (shown := np.isfinite(points["value"])).any():
+        options = dots(int(shown.sum())) | colours.options | {"c": points["value"][shown], "zorder": 3}
+        drawn = panel.scatter(position[shown], points["depth"][shown], **options)  # type: ignore[assignment]
     if x == "distance":
         panel.set_xlabel("Distance along the cruise (km)")
     else:
         labels.degree_ticks(panel.xaxis, x, 8)
     panel.set(ylabel="Depth (m)", ylim=(max(panel.get_ylim()), 0))
     colours.add_bar(canvas, drawn, ax=panel, pad=0.02)
+    if with_sigma0 and mesh is not None:
+        depths = axis_centres(chosen.ds, "depth")[axis_edges(chosen.ds, "depth")[1]]
+        lines = isopycnals.on_cells(panel, field["x"], depths, field["sigma0"][mesh.order], density)
+    elif with_sigma0 and points:
+        lines = isopycnals.between_stations(panel, position, points, density)
+    map_legend(canvas, chosen, hatched, lines)
     return canvas.finish(title, chosen.title(note), simulated)
 
 

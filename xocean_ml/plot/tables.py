@@ -14,6 +14,8 @@ from xocean_ml.plot.parts.canvas import Canvas, colour
 
 _PARTS = {"selection": "Selection samples (used for the ranking)", "test": "Test samples (independent)"}
 _CORRELATIONS = (0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
+#: The unit of a table's `flux_total` that does not state one in `attrs["flux_total"]`.
+_DMS_TOTAL = {"units": "Tg", "element": "S"}
 _MARKERS = "oDs^vP"
 
 
@@ -164,7 +166,9 @@ def resolution_sensitivity(table: pd.DataFrame, *, title: str | None = None) -> 
     panels: dict[str, list[str]] = {
         "Held-out R² on the fitted scale": skill,
         labels.with_units("Mean of the map", table.attrs.get("units")): ["mean"],
-        "Total flux (Tg S)": ["flux_total"] if "flux_total" in table else [],
+        f"Total flux ({labels.total_units(table.attrs.get('flux_total', _DMS_TOTAL))})": ["flux_total"]
+        if "flux_total" in table
+        else [],
     }
     panels = {label: columns for label, columns in panels.items() if columns}
     canvas, key = Canvas(None, (4, 3.2), len(panels), 3), {}

@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from xocean_ml.chemistry.density import SIGMA0_RANGE, as_anomaly, water_property
+from xocean_ml.chemistry.density import checked_levels, water_property
 from xocean_ml.grid.fields import field_names
 from xocean_ml.grid.geometry.axes import OF_A_SURFACE, Axes
 from xocean_ml.grid.isopycnals.columns import SIGMA0, Columns, Table
@@ -25,17 +25,6 @@ from xocean_ml.quantities.marks import MARKS
 from xocean_ml.quantities.provenance import Step, with_step
 from xocean_ml.quantities.table import describe
 from xocean_ml.quantities.time.steps import on_time_axis
-
-
-def _checked_levels(levels: ArrayLike) -> np.ndarray:
-    given, (low, high) = np.atleast_1d(levels), SIGMA0_RANGE
-    if given.dtype.kind in "fiu" and given.ndim == 1 and given.size:
-        # Rounded, so that 1026.3 gives the label 26.3.
-        anomalies = as_anomaly(given.astype(float))
-        anomalies = np.where(anomalies == given, anomalies, anomalies.round(10))
-        if ((low <= anomalies) & (anomalies <= high)).all():
-            return np.unique(anomalies)
-    raise ValueError(f"levels takes values of sigma-0 in kg m-3, such as [26.5, 27], not {levels!r}.")
 
 
 def _vertical(ds: xr.Dataset) -> tuple[str, bool]:
@@ -153,7 +142,7 @@ def on_density(
     >>> cast.tracer.on_density([24, 26, 27]).depth.values.round()
     array([ nan, 169., 333.])
     """
-    wanted = _checked_levels(levels)
+    wanted = checked_levels(levels, "levels")
     if max_gap is not None and not (isinstance(max_gap, Real) and max_gap > 0):
         raise ValueError(f"max_gap takes a distance in m, above zero, not {max_gap!r}.")
     dim, is_table = _vertical(ds)

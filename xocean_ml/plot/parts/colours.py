@@ -24,9 +24,12 @@ from xocean_ml.quantities.table import Quantity
 LAND = "#c8c8c8"
 STYLE = ("cmap", "vmin", "vmax", "log")
 DIFFERENCE = Quantity("difference", "difference", colormap="balance")
+#: On the result of `trend`: the years that it covers.
+TREND_PERIOD = "trend_period"
 _CENTRES = {"balance": 0.0, "topo": 0.0, "curl": 1.0}
 _LONGEST_LABEL = 45
-_ROBUST = (0.02, 0.98)
+#: The share of one panel's values that may lie beyond each end of the scale.
+_BEYOND = 0.02
 _MOST_FOR_LIMITS = 200_000
 
 
@@ -37,6 +40,8 @@ def drawn_as(name: str, attrs: Mapping[Any, Any]) -> Quantity:
     parent, _, suffix = name.rpartition("_")
     if suffix in ("std", "spread"):
         return Quantity(name, name, colormap="tempo")
+    if TREND_PERIOD in attrs or attrs.get(SOURCE) == "anomalies":
+        return DIFFERENCE
     return identify(parent if parent and suffix in VALUE_COMPANIONS else name, dict(attrs))
 
 
@@ -99,6 +104,7 @@ def choose_colours(
     name: str,
     like: xr.Variable,
     values: np.ndarray,
+    panels: int = 1,
     /,
     *,
     cmap: Any = None,
@@ -107,7 +113,11 @@ def choose_colours(
     log: bool | None = None,
     **unknown: Any,
 ) -> Colours:
-    """The scale for `values` of the variable `like`. Limits leave out 2 % of the values at each end."""
+    """The scale for `values` of the variable `like`.
+
+    Limits leave out 2 % of the values at each end. Of several `panels` they leave out 2 % of one panel's, or
+    the one month of a bloom would lie beyond the scale.
+    """
     for keyword in unknown:
         close = get_close_matches(keyword, STYLE, 1)
         advice = f"Did you mean {close[0]}=?" if close else f"Its colours take {', '.join(STYLE)}."
@@ -123,7 +133,8 @@ def choose_colours(
     usable = finite[finite > 0] if log else finite
     if log and (not usable.size or any(limit is not None and limit <= 0 for limit in (vmin, vmax))):
         raise ValueError(f"A logarithmic scale of {name!r} needs positive values and limits. Pass log=False.")
-    low, high = map(float, np.quantile(usable[:: 1 + usable.size // _MOST_FOR_LIMITS], _ROBUST))
+    ends = (_BEYOND / panels, 1 - _BEYOND / panels)
+    low, high = map(float, np.quantile(usable[:: 1 + usable.size // _MOST_FOR_LIMITS], ends))
     if low == high:
         low, high = float(usable.min()), float(usable.max())
     if not log and (centre := _CENTRES.get(quantity.colormap)) is not None:

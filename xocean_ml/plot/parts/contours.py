@@ -24,7 +24,7 @@ from xocean_ml.plot.parts.selection import Selection
 Contoured = str | Sequence[Any] | Mapping[str, Any] | None
 #: Takes a line's latitudes and longitudes to its pieces on the page.
 Placing = Callable[[np.ndarray, np.ndarray], Iterator[np.ndarray]]
-_LINE: dict[str, Any] = {"color": "black", "linewidth": 0.7}
+LINE: dict[str, Any] = {"color": "black", "linewidth": 0.7}
 
 
 def _name_and_levels(contours: Contoured) -> tuple[str, np.ndarray | None]:
@@ -105,7 +105,7 @@ class Contours:
 
     @property
     def key(self) -> dict[str, Any]:
-        return {self.label: Line2D([], [], **_LINE)}
+        return {self.label: Line2D([], [], **LINE)}
 
     def draw(self, ax: Panel, place: Placing, number: int = 0) -> ContourSet | None:
         """Lines are traced among the cells' indices, where no grid has a seam, and then placed on the map."""
@@ -118,13 +118,22 @@ class Contours:
                 index = np.asarray(line).T[::-1]
                 lat, turn = (map_coordinates(a, index, order=1, mode="nearest") for a in (self.lat, east))
                 lines[-1] += place(lat, np.angle(turn, deg=True))
-        if not any(lines):
-            return None
-        drawn = ContourSet(
-            ax, self.levels, lines, colors=_LINE["color"], linewidths=_LINE["linewidth"], linestyles="solid"
-        )
-        # A light edge keeps lines and numbers readable on dark colours.
-        drawn.set_path_effects([withStroke(linewidth=1.5, foreground="#ffffff90")])
-        for text in drawn.clabel(fmt=lambda level: labels.number(level, 6), fontsize=7, inline_spacing=2):
-            text.set(path_effects=[withStroke(linewidth=2, foreground="white")], in_layout=False)
-        return drawn
+        return labelled_lines(ax, self.levels, lines)
+
+
+def labelled_lines(
+    ax: Panel, levels: np.ndarray, lines: list[list[np.ndarray]], look: Mapping[str, Any] = LINE
+) -> ContourSet | None:
+    """Draw each level's lines, which are (point, xy), with its number. The panel's limits stay."""
+    if not any(lines):
+        return None
+    limits = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
+    drawn = ContourSet(
+        ax, levels, lines, colors=look["color"], linewidths=look["linewidth"], linestyles="solid"
+    )
+    ax.set(**limits)
+    # A light edge keeps lines and numbers readable on dark colours.
+    drawn.set_path_effects([withStroke(linewidth=1.5, foreground="#ffffff90")])
+    for text in drawn.clabel(fmt=lambda level: labels.number(level, 6), fontsize=7, inline_spacing=2):
+        text.set(path_effects=[withStroke(linewidth=2, foreground="white")], in_layout=False, zorder=4)
+    return drawn

@@ -4,10 +4,12 @@ from typing import Any
 
 import cmocean
 import numpy as np
+import pandas as pd
 from matplotlib.colors import Normalize
 from scipy.ndimage import gaussian_filter, map_coordinates
 
 from xocean_ml.plot.parts.canvas import Canvas, colour
+from xocean_ml.plot.parts.colours import LAND, Colours
 
 _FEWEST, _MOST_DOTS = 500, 20_000
 #: Cells across the panel: for the density, and for dots that hide each other.
@@ -34,11 +36,36 @@ def _crowding(page: np.ndarray) -> np.ndarray:
     return found / found.max()
 
 
+def _look(count: int) -> dict[str, Any]:
+    return {"s": 9 if count < 5000 else 5, "linewidths": 0, "rasterized": True}
+
+
+def draw_coloured_dots(
+    canvas: Canvas,
+    x: np.ndarray,
+    y: np.ndarray,
+    logs: tuple[bool, bool],
+    values: np.ndarray,
+    colours: Colours,
+) -> None:
+    """Dots coloured by a third variable, and grey without it. Of many, those that coincide show their mean."""
+    look = _look(x.size)
+    if x.size > _MOST_DOTS:
+        cells = _cells(np.array([_on_page(x, logs[0]), _on_page(y, logs[1])]), _FINE)
+        together = pd.DataFrame({"x": x, "y": y, "value": values}).groupby(cells)
+        merged = together.agg({"x": "first", "y": "first", "value": "first" if colours.flags else "mean"})
+        x, y, values = (merged[column].to_numpy() for column in merged)
+    known = np.isfinite(values)
+    if not known.all():
+        canvas.ax.scatter(x[~known], y[~known], color=LAND, **look)
+    colours.add_bar(canvas, canvas.ax.scatter(x[known], y[known], c=values[known], **colours.options, **look))
+
+
 def draw_dots(
     canvas: Canvas, x: np.ndarray, y: np.ndarray, logs: tuple[bool, bool], density: bool | None
 ) -> None:
     """Finite pairs, on axes that are logarithmic where `logs` says. By default many are coloured by density."""
-    look: dict[str, Any] = {"s": 9 if x.size < 5000 else 5, "linewidths": 0, "rasterized": True}
+    look = _look(x.size)
     if not (x.size > _FEWEST if density is None else density):
         canvas.ax.scatter(x, y, color=colour(0), alpha=min(0.8, 18 / x.size**0.5), **look)
         return

@@ -25,6 +25,7 @@ def typeset(units: str | None) -> str:
     spelled = normalise(str(units)) if units else ""
     if spelled in _SYMBOLS:
         return _SYMBOLS[spelled]
+    spelled = spelled.replace(CELSIUS, _SYMBOLS[CELSIUS])
     spelled = re.sub(r"\bu(?=(mol|g|m|L|atm)(?![a-z]))", "µ", spelled)
     return re.sub(r"(?<=[A-Za-z])-?\d(?= |$)", lambda power: power[0].translate(_RAISED), spelled)
 
@@ -62,6 +63,10 @@ def axis_label(name: str, attrs: Mapping[Any, Any]) -> str:
 def number(value: float, digits: int = 3) -> str:
     """A number to some significant digits, with a true minus sign."""
     return f"{float(f'{value:.{digits}g}'):g}".replace("-", "\N{MINUS SIGN}")
+
+
+def surface(sigma0: float) -> str:
+    return f"\N{GREEK SMALL LETTER SIGMA}₀ = {number(sigma0, 6)}"
 
 
 def latitude(value: float, _: Any = None) -> str:

@@ -65,6 +65,10 @@ class Mesh:
         x = (x - middle + 180) % 360 + middle - 180
         return cls(x, y, torn=np.ptp(_quads(x), axis=-1) > 180)
 
+    @property
+    def extent(self) -> tuple[float, float, float, float]:
+        return self.x.min(), self.x.max(), self.y.min(), self.y.max()
+
     def _shapes(self, cells: np.ndarray) -> np.ndarray:
         """(shape, corner, xy) of curvilinear cells, then of the torn ones again, a turn to the west."""
         x, y = _quads(self.x)[cells], _quads(self.y)[cells]

@@ -13,6 +13,7 @@ from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from xocean_ml.grid.totals.summaries import ELEMENT
 from xocean_ml.plot.parts import labels
 from xocean_ml.plot.parts.canvas import PALETTE, Canvas, colour
 from xocean_ml.plot.parts.selection import Arrays, Selection
@@ -20,6 +21,8 @@ from xocean_ml.plot.parts.selection import Arrays, Selection
 #: One variable, several, or several under the labels that they are to have.
 Names = str | Sequence[str] | Mapping[str, str] | None
 _DASHES, _MARKERS = ("-", "--", ":", "-."), "osD^v"
+#: More dots than this would hide a curve.
+_MOST_MARKED = 120
 _KEPT_AS = "_xocean_ml_overlay"
 
 
@@ -68,6 +71,8 @@ class Curve:
     #: The legend's words for the band, and for hollow dots.
     band: str = "Model's interval"
     hollow: str = "Model not applicable"
+    #: The legend's words for the straight line in `values["trend"]`.
+    trend: str = ""
 
 
 def interval_name(level: float | None) -> str:
@@ -75,15 +80,25 @@ def interval_name(level: float | None) -> str:
 
 
 def draw_curve(ax: Panel, curve: Curve, shade: Any, upright: bool = False, **look: Any) -> Line2D:
-    """A line in its band, with hollow dots where the model is not applicable."""
+    """A line in its band, with hollow dots where the model is not applicable and diamonds for partial years."""
     at, values, turn = curve.at, curve.values, slice(None, None, -1 if upright else 1)
     look.setdefault("marker", "o")
+    if at.size > _MOST_MARKED and not upright:
+        known = np.pad(np.isfinite(values["value"]), 1)
+        look |= {
+            "markevery": known[1:-1] & ~known[:-2] & ~known[2:],
+            "linewidth": 1,
+        }  # Lone values have no line.
     (line,) = ax.plot(*(at, values["value"])[turn], color=shade, markersize=3.5, **look)
     if _has_band(curve):
         fill = ax.fill_betweenx if upright else ax.fill_between
         fill(at, values["lower"], values["upper"], color=shade, alpha=0.2, linewidth=0)
     if (outside := _outside(curve)).any():
         ax.plot(*(at[outside], values["value"][outside])[turn], **_hollow(shade))
+    if (partial := _partial(curve)).any():
+        ax.plot(at[partial], values["value"][partial], **_hollow(shade, "D"))
+    if curve.trend:
+        ax.plot(at, values["trend"], **_trend_look(shade))
     ax.grid(alpha=0.25)
     return line
 
@@ -96,8 +111,16 @@ def _outside(curve: Curve) -> np.ndarray:
     return (curve.values.get("applicable", 1) == 0) & np.isfinite(curve.values["value"])
 
 
-def _hollow(shade: Any) -> dict[str, Any]:
-    return {"color": shade, "marker": "o", "mfc": "white", "ms": 6, "linestyle": ""}
+def _partial(curve: Curve) -> np.ndarray:
+    return curve.values.get("partial", False) & np.isfinite(curve.values["value"])
+
+
+def _hollow(shade: Any, marker: str = "o") -> dict[str, Any]:
+    return {"color": shade, "marker": marker, "mfc": "white", "ms": 6, "linestyle": ""}
+
+
+def _trend_look(shade: Any) -> dict[str, Any]:
+    return {"color": shade, "linewidth": 3, "alpha": 0.45, "zorder": 1.5}
 
 
 @dataclass(frozen=True)
@@ -163,6 +186,8 @@ class Overlay:
 
     @property
     def value_label(self) -> str:
+        if self.element:
+            return f"{self.subject} ({labels.total_units({'units': self.units, ELEMENT: self.element})})"
         return labels.with_units(self.subject, self.units)
 
     def _shared_notes(self) -> list[str]:
@@ -188,7 +213,16 @@ class Overlay:
         shade = self.drawn[0].line.get_color() if len(self.drawn) == 1 else "#555555"
         curves = [drawn.curve for drawn in self.drawn]
         bands = {curve.band: Patch(color=shade, alpha=0.2, lw=0) for curve in curves if _has_band(curve)}
-        return bands | {c.hollow: Line2D([], [], **_hollow(shade)) for c in curves if _outside(c).any()}
+        marks = {c.hollow: Line2D([], [], **_hollow(shade)) for c in curves if _outside(c).any()}
+        if any(_partial(curve).any() for curve in curves):
+            marks["Partial year"] = Line2D([], [], **_hollow(shade, "D"))
+        trends = {}
+        for drawn in (drawn for drawn in self.drawn if drawn.curve.trend):
+            whose = f", {drawn.line.get_label()}" if len(self.drawn) > 1 else ""
+            trends[f"Trend{whose}: {drawn.curve.trend}"] = Line2D(
+                [], [], **_trend_look(drawn.line.get_color())
+            )
+        return trends | bands | marks
 
     def finish(self, canvas: Canvas, title: str | None, simulated: bool, columns: int = 3) -> Figure:
         """Replace the legend and the title with ones that cover every curve."""

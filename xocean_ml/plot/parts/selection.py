@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
+from xocean_ml.chemistry.density import WATER_PROPERTIES
 from xocean_ml.grid.fields import field_names
 from xocean_ml.grid.geometry.axes import Axes, axis_centres
 from xocean_ml.grid.geometry.locating import depth_cells
@@ -13,6 +14,7 @@ from xocean_ml.grid.totals.durations import durations
 from xocean_ml.plot.parts import labels
 from xocean_ml.plot.parts.colours import flag_labels
 from xocean_ml.quantities.cf import is_flag
+from xocean_ml.quantities.door.companions import COMPANIONS
 from xocean_ml.quantities.door.field import SOURCE, Field, put
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import find, identify, plain
@@ -23,12 +25,17 @@ from xocean_ml.quantities.units import conversion, normalise
 
 #: A variable's values as "value", and its companions' by suffix.
 Arrays = dict[str, np.ndarray]
+#: What `mean` and `total` give beside the variable.
+_SHARES = ("sea_share", "missing_share", "_outside_share")
 
 
 def main_variables(ds: xr.Dataset) -> list[str]:
     """The variables that this package computed, else all fields. Flags count only where they stand alone."""
     fields = field_names(ds, anywhere=not Axes.of(ds).horizontal)
     amounts = [name for name in fields if not is_flag(ds.variables[name])] or fields
+    if "sea_share" in ds.variables:
+        beside = (*_SHARES, *(f"_{suffix}" for suffix in COMPANIONS))
+        amounts = [name for name in amounts if not name.endswith(beside)] or amounts
     return [name for name in amounts if SOURCE in ds.variables[name].attrs] or amounts
 
 
@@ -58,6 +65,8 @@ class Selection:
 
     @classmethod
     def of(cls, ds: xr.Dataset, name: str | None) -> "Selection":
+        if isinstance(name, str) and name in WATER_PROPERTIES and not Inputs(ds).has(name):
+            ds = ds.tracer.derive(name)
         return cls(ds, choose_variable(ds, name))
 
     @cached_property
@@ -107,7 +116,14 @@ class Selection:
         return replace(self, ds=put(self.ds, [Inputs(self.ds, guard=False).field(self.name, units=units)]))
 
     def title(self, *more: str) -> str:
-        return ", ".join(filter(None, [labels.heading(self.name, self.variable.attrs), *self.notes, *more]))
+        words = [labels.heading(self.name, self.variable.attrs), self._surface, *self.notes, *more]
+        return ", ".join(dict.fromkeys(filter(None, words)))
+
+    @property
+    def _surface(self) -> str:
+        """The one density surface that was selected, if any."""
+        levels = self.ds.variables["sigma0"] if "sigma0" in self.ds.coords else None
+        return labels.surface(levels.values.item()) if levels is not None and levels.size == 1 else ""
 
     def narrowed(self, indexers: dict, note: str = "") -> "Selection":
         ds = self.ds.isel(indexers) if indexers else self.ds
