@@ -195,3 +195,9 @@ def test_bad_input_is_explained_and_leaves_no_figure(ocean, call, message):
     with pytest.raises(ValueError, match=message):
         call(ocean)
     assert not plt.get_fignums()
+
+
+def test_one_months_bloom_stays_on_the_monthly_scale(ocean):
+    bloom = (ocean.month == 5) & (ocean.lat > 60)  # A sixth of one map, and under 2 % of all twelve.
+    ds = ocean[["temperature"]].where(~bloom, 40)
+    assert drawn(ds.tracer.plot.monthly()).norm.vmax == 40

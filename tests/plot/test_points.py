@@ -79,3 +79,13 @@ def test_many_dots_are_coloured_by_their_density_on_the_page():
     assert x.size < 30_000 and (x.min(), x.max()) == (a.min(), a.max())
     with pytest.raises(ValueError, match="needs positive values"):
         ds.tracer.plot.scatter("a", "dms", log=True)
+
+
+def test_no_land_lies_under_a_sample():
+    def is_land(lat, lon):
+        ds = xr.Dataset({"x": ("obs", [1.0, 2.0])}, {"lat": ("obs", lat), "lon": ("obs", lon)})
+        return ds.tracer.plot.samples().axes[0].patches[0].get_path().contains_point
+
+    wide = is_land([46.3, 20], [-123.5, -150])  # In the mouth of the Columbia.
+    assert wide((-119, 45)) and not wide((-123.5, 46.3))
+    assert not is_land([46.3, 46], [-123.5, -125])((-121, 45))

@@ -37,3 +37,9 @@ def test_resolution_sensitivity(words):
 def test_another_table_is_refused(function):
     with pytest.raises(ValueError, match="Pass the result of"):
         function(pd.DataFrame({"a": [1]}))
+
+
+def test_a_total_flux_has_the_tables_unit(words):
+    table = pd.DataFrame({"resolution": [1, 2], "method": "forest", "mean": 1.0, "flux_total": 2.0})
+    table.attrs["flux_total"] = {"units": "Pg yr-1", "element": "C"}
+    assert "Total flux (Pg C yr⁻¹)" in words(plot.resolution_sensitivity(table))

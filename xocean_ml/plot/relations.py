@@ -151,5 +151,5 @@ def correlations(
     )
     canvas.ax.set_yticks(range(len(rows)), rows)
     if is_simulated(ds):  # Every cell holds a number, so the mark gets a strip of its own.
-        canvas.ax.set_ylim(len(rows) + 0.3 + 0.03 * len(rows), -0.5)
+        canvas.ax.set_ylim(len(rows) - 0.5 + min(0.2 * len(rows), 0.7) + 0.04 * len(rows), -0.5)
     return canvas.finish(title, "Rank correlations" + " by month" * bool(by), is_simulated(ds))

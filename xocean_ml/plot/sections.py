@@ -191,7 +191,9 @@ def section(
     if mesh is not None:
         drawn, hatched = mesh.paint(panel, field, colours)
     if points and (shown := np.isfinite(points["value"])).any():
-        options = dots(int(shown.sum())) | colours.options | {"c": points["value"][shown], "zorder": 3}
+        options: dict[str, Any] = (
+            dots(int(shown.sum())) | colours.options | {"c": points["value"][shown], "zorder": 3}
+        )
         drawn = panel.scatter(position[shown], points["depth"][shown], **options)  # type: ignore[assignment]
     if x == "distance":
         panel.set_xlabel("Distance along the cruise (km)")

@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes as Panel
 from matplotlib.figure import Figure
 
+from xocean_ml.analysis.change.series import PARTIAL
 from xocean_ml.grid.totals.summaries import summarise
-from xocean_ml.plot.change.timeline import PARTIAL, by_time, is_summary, own_step, year_ticks, years_of
+from xocean_ml.plot.change.timeline import by_time, is_summary, own_step, year_ticks, years_of
 from xocean_ml.plot.curves import at_any_depth, band_width, month_ticks, require_amount
 from xocean_ml.plot.maps import key_below
 from xocean_ml.plot.parts import labels
@@ -86,7 +87,7 @@ def hovmoller(
     ds = ds.squeeze([dim for dim in ds[name].dims if dim not in (step, against)]).compute()
     ds = ds.transpose(against, step, ...)
     colours = choose_colours(name, chosen.variable, ds[name].values, **style)
-    held = np.flatnonzero(np.isfinite(ds[name]).any(step).values)
+    held = np.flatnonzero(ds[name].notnull().any(step).values)
     ds = ds.isel({against: slice(held[0], held[-1] + 1)})
 
     at = ds[step].values.astype(float) if step == "month" else years_of(ds, step)
@@ -102,7 +103,8 @@ def hovmoller(
     panel = canvas.ax
     drawn, hatched = Mesh(x, y).paint(panel, field, colours)
     key = {}
-    if step == "year" and PARTIAL in ds and (partial := at[ds[PARTIAL].values.astype(bool)]).size:
+    if step == "year" and PARTIAL in ds and ds[PARTIAL].any():
+        partial = at[np.atleast_2d(ds[PARTIAL].values > 0).any(axis=0)]
         look: dict[str, Any] = {"mec": "black", "mfc": "white", "clip_on": False}
         on_top = panel.get_xaxis_transform()
         (key["Partial year"],) = panel.plot(partial, np.ones(partial.size), "D", transform=on_top, **look)

@@ -11,8 +11,9 @@ import xarray as xr
 from matplotlib.axes import Axes as Panel
 from matplotlib.figure import Figure
 
+from xocean_ml.analysis.change.series import PARTIAL
 from xocean_ml.grid.totals.summaries import ELEMENT, summarise
-from xocean_ml.plot.change.timeline import PARTIAL, by_time, is_summary, own_step, year_ticks, years_of
+from xocean_ml.plot.change.timeline import by_time, is_summary, own_step, year_ticks, years_of
 from xocean_ml.plot.curves import at_any_depth, group_names, require_amount, summary_curve
 from xocean_ml.plot.parts import labels
 from xocean_ml.plot.parts.canvas import Canvas
@@ -82,7 +83,7 @@ def _curves(summary: Selection, overlay: Overlay, with_trend: bool) -> list[Curv
     ds = ds.assign_coords({dim: np.arange(ds.sizes[dim]) for dim in ds[name].dims if dim not in ds.coords})
     groups = {str(dim): group_names(ds, str(dim)) for dim in ds[name].dims if dim != step}
     counts = [len(names) for names in groups.values()]
-    held = np.isfinite(ds[name]).any(step).transpose(*groups).values
+    held = ds[name].notnull().any(step).transpose(*groups).values
     if not held.any():
         raise ValueError(f"{name!r} has no values to draw. Check the selection that made it.")
     if held.sum() > _MOST_CURVES:
@@ -96,8 +97,9 @@ def _curves(summary: Selection, overlay: Overlay, with_trend: bool) -> list[Curv
     for index in filter(held.__getitem__, np.ndindex(*counts)):
         place = dict(zip(groups, index, strict=True))
         group = ", ".join(groups[dim][number] for dim, number in place.items())
-        curve = summary_curve(summary, ds.isel(place), "", group, change.scale, change.offset)
-        partial = {"partial": ds[PARTIAL].values.astype(bool)} if step == "year" and PARTIAL in ds else {}
+        part = ds.isel(place)
+        curve = summary_curve(summary, part, "", group, change.scale, change.offset)
+        partial = {"partial": part[PARTIAL].values > 0} if step == "year" and PARTIAL in ds else {}
         curve = replace(curve, at=years_of(ds, step), values=curve.values | partial)
         if trends is not None:
             curve = _with_trend(curve, trends.isel(place), name, change.scale, per_year)

@@ -14,8 +14,6 @@ from xocean_ml.plot.parts.selection import Selection
 from xocean_ml.quantities.time.dates import is_dates
 from xocean_ml.quantities.time.steps import decimal_years
 
-#: From `mean` and `total` by year.
-PARTIAL = "year_is_partial"
 #: A record that spans more years than this is drawn by year, and an axis is ticked by year.
 _FEW_YEARS = 3
 _MOST_TICKS = 6

@@ -8,9 +8,10 @@ from matplotlib.axes import Axes as Panel
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, PathPatch
 
+from xocean_ml.analysis.change.trend import TREND_PERIOD
 from xocean_ml.grid.geometry.axes import grid_axes
 from xocean_ml.plot import maps
-from xocean_ml.plot.parts.colours import TREND_PERIOD, choose_colours
+from xocean_ml.plot.parts.colours import choose_colours
 from xocean_ml.plot.parts.mesh import Mesh, hatch_key
 from xocean_ml.plot.parts.overlay import interval_name
 from xocean_ml.plot.parts.selection import Selection

@@ -13,6 +13,7 @@ import xarray as xr
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap, LogNorm, Normalize
 
+from xocean_ml.analysis.change.trend import TREND_PERIOD
 from xocean_ml.plot.parts import labels
 from xocean_ml.plot.parts.canvas import PALETTE, Canvas
 from xocean_ml.quantities.cf import is_flag
@@ -24,8 +25,6 @@ from xocean_ml.quantities.table import Quantity
 LAND = "#c8c8c8"
 STYLE = ("cmap", "vmin", "vmax", "log")
 DIFFERENCE = Quantity("difference", "difference", colormap="balance")
-#: On the result of `trend`: the years that it covers.
-TREND_PERIOD = "trend_period"
 _CENTRES = {"balance": 0.0, "topo": 0.0, "curl": 1.0}
 _LONGEST_LABEL = 45
 #: The share of one panel's values that may lie beyond each end of the scale.
@@ -40,7 +39,7 @@ def drawn_as(name: str, attrs: Mapping[Any, Any]) -> Quantity:
     parent, _, suffix = name.rpartition("_")
     if suffix in ("std", "spread"):
         return Quantity(name, name, colormap="tempo")
-    if TREND_PERIOD in attrs or attrs.get(SOURCE) == "anomalies":
+    if TREND_PERIOD in attrs or str(attrs.get(SOURCE)).startswith("anomalies"):
         return DIFFERENCE
     return identify(parent if parent and suffix in VALUE_COMPANIONS else name, dict(attrs))
 

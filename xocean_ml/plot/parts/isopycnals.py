@@ -79,7 +79,8 @@ def between_stations(ax: Panel, x: np.ndarray, samples: Arrays, asked: Isopycnal
     # A lone surface sample between two stations is no reason to break a line.
     order = [number for number in np.argsort(x[table.tops]) if np.isfinite(depths[:, number]).any()]
     lines = [_unbroken(np.column_stack([x[table.tops], surface])[order]) for surface in depths]
-    labelled_lines(ax, levels, lines)
+    if drawn := labelled_lines(ax, levels, lines):
+        drawn.set_zorder(3.5)  # Over the dots.
     return _key(LINE)
 
 
@@ -114,7 +115,7 @@ def behind_dots(ax: Panel, x: Selection, y: Selection, asked: Isopycnals) -> dic
         sigma0 = WATER_PROPERTIES[SIGMA0](Inputs(water, guard=False)).transpose("y", "x").values
     if asked is True or asked is None:
         levels = np.asarray(
-            MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(np.nanmin(sigma0), np.nanmax(sigma0))
+            MaxNLocator(14, steps=[1, 2, 5, 10]).tick_values(np.nanmin(sigma0), np.nanmax(sigma0))
         )
     else:
         levels = checked_levels(asked, "isopycnals")
