@@ -117,7 +117,9 @@ def anomalies(
         companions[end] = companions[end] - usual
     for suffix in companions.keys() - {"coverage"}:
         companions[suffix] = carried(companions[suffix], field.companions[suffix].attrs, keeps_ratios=False)
-    attrs = {key: field.attrs[key] for key in ("units", "element", "averaging_period") if key in field.attrs}
+    attrs: dict[str, Any] = {
+        key: field.attrs[key] for key in ("units", "element", "averaging_period") if key in field.attrs
+    }
     attrs["long_name"] = f"anomaly of {field.attrs.get('long_name', field.name)} from {described}"
     if "units_metadata" in field.attrs:
         attrs["units_metadata"] = "temperature: difference"

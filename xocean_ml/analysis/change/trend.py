@@ -29,7 +29,8 @@ def _of_block(values: np.ndarray, tilts: np.ndarray, is_lazy: bool, **options: A
     ]
 
     def some(start: int) -> np.ndarray:
-        return slopes(*(frozen(each[:, start : start + _CELLS_AT_ONCE]) for each in series), **options)
+        some_values, some_tilts = (frozen(each[:, start : start + _CELLS_AT_ONCE]) for each in series)
+        return slopes(some_values, some_tilts, **options)
 
     with serial() if is_lazy else nullcontext():
         return np.hstack(map_threads(some, range(0, int(np.prod(cells)), _CELLS_AT_ONCE))).T.reshape(
@@ -44,7 +45,12 @@ def _fitted(series: Series, level: float) -> list[xr.Variable]:
     if is_lazy:
         values = values.chunk(dict.fromkeys(values.dims, "auto") | {series.dim: -1})
         tilt = tilt.chunk({dim: values.chunksizes[dim] for dim in tilt.dims})
-    options = {"years": series.years, "season": series.seasons, "yearly_ratio": ratio, "level": level}
+    options: dict[str, Any] = {
+        "years": series.years,
+        "season": series.seasons,
+        "yearly_ratio": ratio,
+        "level": level,
+    }
     found = xr.apply_ufunc(
         partial(_of_block, is_lazy=is_lazy, **options),
         values,
@@ -71,7 +77,9 @@ def _years_used(series: Series) -> np.ndarray:
 
 
 def _attrs(field: Field, years: np.ndarray) -> dict[str, Any]:
-    attrs = {key: field.attrs[key] for key in ("cell_measures", "element") if key in field.attrs}
+    attrs: dict[str, Any] = {
+        key: field.attrs[key] for key in ("cell_measures", "element") if key in field.attrs
+    }
     attrs["long_name"] = f"trend in {field.attrs.get('long_name', field.name)}"
     if units := field.attrs.get("units"):
         attrs["units"] = "yr-1" if units == "1" else f"{units} yr-1"

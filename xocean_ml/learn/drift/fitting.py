@@ -11,7 +11,7 @@ from xocean_ml.learn.features.samples import Samples
 from xocean_ml.learn.regressors.linear import plane
 
 FEWEST_YEARS = 3
-_LAYERS, _MOST_REGIONS, _KNOTS, _BENDS = 12, 80, 41, 5
+_LAYERS, _ZONES, _MOST_REGIONS, _KNOTS, _BENDS, _ROUNDS = 12, 6, 80, 41, 5, 3
 #: Rates vary over this distance at most, in Earth radii (about 3800 km), and over a smaller region's own size.
 _LONGEST = 0.6
 #: Samples within this many roots of a metre, such as 0 to 25 m, are one layer.
@@ -19,7 +19,11 @@ _ONE_LAYER, _ANY_DEPTH = 5.0, 110.0
 #: Over the samples' span, the clock's pace wanders by this share of itself at most.
 _MOST_WANDER = 1.5
 _OF_THE_RATE = ("rate", "layers", "regions")
-_UNBOUNDED = 1e4
+_UNBOUNDED, _NONE = 1e4, 1e-12
+#: A spell of high or low years lasts about this long.
+_SPELL_YEARS = 3.0
+#: Twice the gain in log likelihood that chance gives about once in 50 times.
+_CLEAR_GAIN = 4.0
 
 
 def spans_years(years: np.ndarray) -> bool:
@@ -60,6 +64,13 @@ def _patterns(lat: np.ndarray, lon: np.ndarray, depth: np.ndarray) -> Patterns |
     return Patterns(lengths, layers, regions, _independent(layers), _independent(regions))
 
 
+def _zones(lat: np.ndarray) -> np.ndarray:
+    """(site, function) of latitude alone."""
+    scaled = (lat[:, None] - np.nanmin(lat)) / max(np.nanmax(lat) - np.nanmin(lat), 1.0) * _ZONES
+    centres = np.linspace(0, _ZONES, 2 * _ZONES + 1)[:, None]
+    return Patterns.likeness(scaled, centres) @ _independent(centres)
+
+
 def _bends(span: float) -> np.ndarray:
     """(knot, shape): the main ways to depart from a line, if the pace wanders by 1 over the span."""
     step = np.linspace(0, 1, _KNOTS)
@@ -89,6 +100,17 @@ def _structure(patterns: Patterns, correlation: float) -> dict[str, float]:
     }
 
 
+def _variances(model: MixedModel) -> dict[str, float]:
+    """A bend carries on beyond the samples, so it needs clear evidence against a passing spell."""
+    ceilings = dict.fromkeys(
+        ("layers", "regions", "years", "spells", "profile", "basins", "zones"), _UNBOUNDED
+    )
+    straight = model.likeliest(ceilings | {"bends": _NONE})
+    straight_fit = model.solve(straight)
+    bent = model.likeliest(ceilings | {"bends": _MOST_WANDER**2 / straight_fit.noise})
+    return bent if model.solve(bent).misfit < straight_fit.misfit - _CLEAR_GAIN else straight
+
+
 class DriftFits:
     """Tuned once to all the samples. `fit` then solves for any part of them."""
 
@@ -113,34 +135,51 @@ class DriftFits:
         y, x = self._means(None), self.background.sites.x
         first_guess = plane(np.vstack([x, self.years]), y, np.ones(y.size)).slopes[-1]
         #: Each site's rate, which the clock's bends multiply.
-        self.rates, shifts = np.full(y.size, first_guess), first_guess * (self.years - self.middle)
-        for _ in range(2):
-            self.background.tune(y - shifts)
+        self.rates, explained = np.full(y.size, first_guess), first_guess * (self.years - self.middle)
+        for _ in range(_ROUNDS):
+            self.background.tune(y - explained)
+            columns, groups = self._columns()
             model = self._model(y)
-            ceilings = dict.fromkeys(("layers", "regions", "years"), _UNBOUNDED)
-            self.variances = model.likeliest(ceilings | {"bends": _MOST_WANDER**2 / model.solve({}).noise})
-            found = self._drift(model.solve(self.variances), model.groups)
-            self.rates = found.rates(*self.where)[0] / self.scale
-            shifts = self.rates * found.clock(self.years)
+            self.variances = _variances(model)
+            found = model.solve(self.variances)
+            self.rates = self._drift(found, groups).rates(*self.where)[0] / self.scale
+            explained = columns @ (found.weights * ~np.isin(groups, ("years", "spells")))
 
     def _means(self, rows: np.ndarray | None) -> np.ndarray:
         return (self.background.means(self.y, rows) - self.level) / self.scale
 
-    def _model(self, y: np.ndarray) -> MixedModel:
-        seen, since = np.isfinite(y), (self.years - self.middle)[:, None] / self.spread
+    def _columns(self) -> tuple[np.ndarray, np.ndarray]:
+        """(site, column), and each column's group."""
+        since = (self.years - self.middle)[:, None] / self.spread
         bends = np.column_stack([np.interp(self.years, self.knots, shape) for shape in self.bends.T])
+        distinct = np.unique(self.years // 1)
+        in_year = self.years[:, None] // 1 == distinct
         columns = {"rate": since}
         if self.patterns:
             layers, regions = self.patterns.at(self.patterns.points(*self.where))
             columns |= {"layers": since * layers, "regions": since * regions}
+            # The field's own broad features, which ships that shift their routes would take for a trend.
+            zones = _zones(self.where[0])
+            columns |= {
+                "profile": layers,
+                "basins": regions,
+                "zones": zones,
+                "slant": self.background.sites.place.T,
+            }
         columns |= {
             "bends": self.rates[:, None] * bends,
             # A warm year or a windy one, which touches every cruise of it.
-            "years": self.years[:, None] // 1 == np.unique(self.years // 1),
+            "years": in_year,
+            "spells": in_year
+            @ np.linalg.cholesky(np.exp(-np.abs(distinct[:, None] - distinct) / _SPELL_YEARS)),
             "plane": self.background.sites.x.T,
         }
         groups = np.repeat(list(columns), [part.shape[1] for part in columns.values()])
-        white = whitened(self.background.factor(seen), np.column_stack([*columns.values(), y])[seen])
+        return np.hstack(list(columns.values())), groups
+
+    def _model(self, y: np.ndarray) -> MixedModel:
+        (columns, groups), seen = self._columns(), np.isfinite(y)
+        white = whitened(self.background.factor(seen), np.column_stack([columns, y])[seen])
         return MixedModel(white[:, :-1], white[:, -1], groups)
 
     def _drift(self, found: Solution, groups: np.ndarray) -> Drift:
@@ -173,7 +212,9 @@ class DriftFits:
             bend=self.bends @ found.weights[of_bend],
             pace_variance=(paces @ found.covariance[np.ix_(of_bend, of_bend)] * paces).sum(axis=1),
             wander=float(self.variances["bends"] * found.noise / np.ptp(self.knots)),
-            yearly_std=float(np.sqrt(self.variances["years"] * found.noise) * self.scale),
+            yearly_std=float(
+                np.sqrt((self.variances["years"] + self.variances["spells"]) * found.noise) * self.scale
+            ),
         )
 
     def fit(self, rows: np.ndarray | None = None) -> Drift:
