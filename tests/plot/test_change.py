@@ -137,6 +137,8 @@ def test_a_climatology_samples_and_anomalies(ocean, dated, words):
     samples = xr.Dataset({name: ("obs", rows[name].to_numpy(), dated[name].attrs) for name in rows})
     truth = dated.temperature.groupby("time.year").mean(...)
     np.testing.assert_allclose(samples.tracer.plot.series("temperature").axes[0].lines[0].get_ydata(), truth)
+    by_year = samples.assign(year=samples.time.dt.year).drop_vars("time")
+    np.testing.assert_allclose(by_year.tracer.plot.series("temperature").axes[0].lines[0].get_ydata(), truth)
     assert mesh_of(samples.tracer.plot.hovmoller("temperature", "depth")).get_array().count() == 3 * 6
     assert mesh_of(dated.tracer.anomalies("temperature").tracer.plot.hovmoller()).norm(0) == 0.5
 

@@ -27,7 +27,8 @@ def _top_down(depth: np.ndarray, arrays: Sequence[np.ndarray]) -> list[np.ndarra
     order = np.argsort(depth, axis=-1, kind="stable")
     if order.size == order.shape[-1]:
         return [array[..., order.ravel()] for array in (depth, *arrays)]
-    return [np.take_along_axis(*np.broadcast_arrays(array, order), axis=-1) for array in (depth, *arrays)]
+    pairs = (np.broadcast_arrays(array, order) for array in (depth, *arrays))
+    return [np.take_along_axis(array, index, axis=-1) for array, index in pairs]
 
 
 def _run(
@@ -101,7 +102,8 @@ class Columns:
     def _in_order(
         self, depth: np.ndarray, values: np.ndarray, *witness: np.ndarray, is_label: bool = False
     ) -> list[np.ndarray]:
-        values, *others = (np.asarray(array, working_dtype(array)) for array in (values, *witness))
+        values = np.asarray(values, working_dtype(values))
+        others: list[np.ndarray] = [np.asarray(array, working_dtype(array)) for array in witness]
         depth = np.asarray(depth, float)
         if self.table is None:
             return _top_down(depth, [values, *others])

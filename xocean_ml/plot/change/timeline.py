@@ -51,12 +51,15 @@ def by_time(chosen: Selection, every: str | None) -> Mapping[str, None]:
     if own_step(chosen) == "year" and every != "time":
         return {}
     if (time := _dates(chosen)) is None:
+        years = chosen.ds.variables.get("year")
+        if every != "time" and years is not None and set(years.dims) & set(chosen.variable.dims):
+            return {"year": None}  # Samples with a year, but no day.
         raise ValueError(
             f"{chosen.name!r} has no dates. Predict on a grid with a 'time', or draw a climatology with "
             "seasonal_cycle()."
         )
-    years = decimal_years(chosen.ds, time)
-    is_long = np.nanmax(years) - np.nanmin(years) > _FEW_YEARS
+    dates = decimal_years(chosen.ds, time)
+    is_long = np.nanmax(dates) - np.nanmin(dates) > _FEW_YEARS
     return {every or ("year" if is_long else "time"): None}
 
 
