@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import xarray as xr
 
 from xocean_ml.compute.blocks import pointwise
+from xocean_ml.learn.drift.years import is_year, required_years
 from xocean_ml.learn.features.predictors import check_scaling, parse_predictors
 from xocean_ml.learn.model import Model
 from xocean_ml.quantities.door.field import Field
@@ -50,9 +51,12 @@ def encode(
     check_scaling(scaling)
     inputs = Inputs(ds, variables)
     encoder = features.encoder if isinstance(features, Model) else None
-    predictors = (
-        features.encoder.predictors if isinstance(features, Model) else parse_predictors(inputs, features)
-    )
+    if isinstance(features, Model):
+        predictors, by_year = features.encoder.predictors, features.knows_years
+    else:
+        labels = [features] if isinstance(features, str) else list(features)
+        others, by_year = [label for label in labels if not is_year(label)], any(map(is_year, labels))
+        predictors = () if by_year and not others else parse_predictors(inputs, others)
     outputs: list[Field] = []
     for predictor in predictors:
         names = predictor.feature_names
@@ -73,4 +77,7 @@ def encode(
                 "units": (predictor.units if unchanged else None) or "1",
             }
             outputs.append(Field(f"{name}_{label}", scaled, attrs))
+    if by_year:
+        years = _scaled(required_years(inputs, "Add one, as in ds.assign_coords(year=2010)."), scaling)
+        outputs.append(Field(f"{name}_year", years, {"long_name": "feature year", "units": "1"}))
     return attach(ds, outputs, Step("encode"), inputs.used, overwrite)

@@ -11,6 +11,7 @@ from xocean_ml.chemistry.flux import VARIABLES
 from xocean_ml.chemistry.flux import flux as gas_flux
 from xocean_ml.chemistry.gases import DMS, find_gas, gas_held_in, holders
 from xocean_ml.grid.totals.summaries import total
+from xocean_ml.learn.drift.years import required_years
 from xocean_ml.learn.model import Model
 from xocean_ml.learn.predict import predict
 from xocean_ml.quantities.cf import SENSOR_HEIGHT
@@ -115,6 +116,8 @@ def perturb(
         raise ValueError(
             "The model uses none of Wang's predictors. Pass changes={'temperature': 2} or the like."
         )
+    if model.knows_years:
+        required_years(inputs, "Add one, as in ds.assign_coords(year=2010).")
     control = predict(ds, model, uncertainty=False)[name]
     given = {key: value for key, value in (flux or {}).items() if key in VARIABLES and value in ds.variables}
     changed = [_changed(ds, key, change, given) for key, change in changes.items()]

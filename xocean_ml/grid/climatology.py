@@ -59,8 +59,10 @@ def _time_axis(ds: xr.Dataset) -> tuple[str, str]:
         raise ValueError("A climatology needs a time axis of dates. Open a time series with open_grid.")
     if time.dims[0] in axes.horizontal:
         raise ValueError("These are samples, each with its own date. Average them with tracer.bin instead.")
-    if "month" in ds.dims:
-        raise ValueError("The Dataset already has a 'month' axis. Select the variables that lie along time.")
+    if any({"month", *time.dims} <= {*variable.dims} for variable in ds.variables.values()):
+        raise ValueError(
+            "A variable lies along both 'month' and time. Select the variables that lie along time."
+        )
     if time.isnull().any() or np.unique(time.values).size < time.size:
         raise ValueError(f"{axes.time!r} has missing or repeated dates. Drop those steps.")
     return str(axes.time), str(time.dims[0])
@@ -183,6 +185,12 @@ def climatology(ds: xr.Dataset) -> xr.Dataset:
         if ds.variables[name].attrs.get("flag_meanings") == " ".join(APPLICABLE_MEANINGS):
             flag = _monthly_field(inputs.field(name), dim, groups, days)
             means.append(replace(flag, values=at_every_step(flag.values)))
+    if "month" in ds.dims:  # The climatology from which a series was predicted.
+        if not np.isin(months, ds["month"]).all():
+            raise ValueError(
+                "The Dataset's 'month' axis lacks some of the series' months. Drop its variables."
+            )
+        ds = ds.sel(month=months)
     result = put(ds.drop_dims(dim).assign_coords(month=month_axis(months)), means)
     stale = ("time_coverage", "temporal_range", "frequency", AVERAGING_PERIOD)
     result.attrs = {key: value for key, value in ds.attrs.items() if not str(key).startswith(stale)}

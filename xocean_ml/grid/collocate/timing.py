@@ -76,6 +76,18 @@ def year_position(samples: xr.Dataset, remedy: str) -> xr.Variable:
     return position
 
 
+def _mid_months(samples: xr.Dataset) -> xr.Variable:
+    """In days, for samples that have a year and a month but no day, such as monthly means."""
+    months = (
+        12 * (np.floor(loaded(samples.variables["year"])) - 1970)
+        + np.floor(loaded(Inputs(samples).get("month")))
+        - 1
+    )
+    known = np.isfinite(months.values)
+    starts = np.where(known, months.values, 0).astype(np.int64).astype("datetime64[M]")
+    return xr.Variable(months.dims, np.where(known, (_days(starts) + _days(starts + 1)) / 2, np.nan))
+
+
 class Calendar:
     """A grid's time axis: months of any year, or dates."""
 
@@ -150,7 +162,10 @@ class Calendar:
         """The samples' times on this axis."""
         if self.cyclic:
             return year_position(samples, "select one month of the grid with grid.sel(month=5)")
-        if (time := Axes.of(samples).time) is None:
+        axes = Axes.of(samples)
+        if axes.time is None and axes.month and "year" in samples.variables and self.monthly:
+            return _mid_months(samples)
+        if (time := axes.time) is None:
             raise ValueError(
                 "The grid has dates and the samples have none. Add a time to the samples, select one step "
                 f"with grid.isel({self.dim}=0), or match by month on grid.tracer.climatology()."

@@ -41,6 +41,8 @@ def _archive(
         raise ValueError(f"dtype={dtype!r} would not hold the values. Choose 'float32' or 'float64'.")
     metadata = checked(metadata)
     period = metadata.get(CLIMATOLOGY_PERIOD, ds.attrs.get(CLIMATOLOGY_PERIOD))
+    if period is None and "year" in ds.coords and ds["year"].ndim == 0 and ds["year"].dtype.kind in "fiu":
+        period = f"{int(ds['year']):04d}"  # A climatology for a reference year.
     is_marked = not MARKS.isdisjoint(ds.variables)
     # Areas that the cells' positions give anyway need no place in the file.
     ds = marked(with_our_axes(plain(ds))).drop_vars({CELL_AREA} - ds.variables.keys(), errors="ignore")

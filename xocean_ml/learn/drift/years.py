@@ -51,6 +51,7 @@ def read_years(inputs: Inputs) -> xr.Variable | None:
     ds, stated, dated = inputs.ds, _stated_years(inputs), None
     if time := _time_of(ds):
         dated = xr.Variable(ds.variables[time].dims, decimal_years(ds, time))
+        inputs.used[time] = None
     if stated is None:
         return dated
     if dated is not None and not stated.ndim and is_axis(ds, str(time)) and np.ptp(dated.values) > 1:

@@ -3,6 +3,7 @@
 The evidence, in order: time bounds, the marks that a verb left, and the spacing of an axis without gaps.
 """
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,7 @@ import xarray as xr
 
 from xocean_ml.compute.blocks import is_lazy
 from xocean_ml.quantities.cf import bounds_name, metadata
+from xocean_ml.quantities.door.field import DERIVED_FROM
 from xocean_ml.quantities.lookup import find_optional, loaded, only_along
 from xocean_ml.quantities.marks import (
     Marks,
@@ -32,7 +34,7 @@ from xocean_ml.quantities.time.dates import (
     month_starts,
     to_seconds,
 )
-from xocean_ml.quantities.time.periods import DAILY, MEAN_MONTH, whole_months
+from xocean_ml.quantities.time.periods import DAILY, LONGEST_MONTH, MEAN_MONTH, whole_months
 
 
 def is_axis(ds: xr.Dataset, coordinate: str) -> bool:
@@ -241,19 +243,42 @@ def are_whole_months(ds: xr.Dataset, coordinate: str) -> bool:
     return not (labels.dtype.kind == "f" and steps.size == 1 and steps[0] == 2 * labels.min() - 1 > 1)
 
 
+def _has_dated_result(ds: xr.Dataset, time: str) -> bool:
+    """Whether we computed a variable for these dates, which then holds for them and for no other month."""
+    return any(
+        "month" not in variable.dims and time in json.loads(variable.attrs.get(DERIVED_FROM, "[]"))
+        for variable in ds.data_vars.variables.values()
+    )
+
+
+def _are_longer_than_months(ds: xr.Dataset, time: str) -> bool:
+    steps = Steps(ds, time)
+    if steps.recorded is not None:
+        return bool((np.diff(steps.recorded) > LONGEST_MONTH * DAY).any())
+    is_sparse = steps.spacing.size == 0 or steps.spacing.min() > LONGEST_MONTH
+    return is_sparse and _has_dated_result(ds, time)
+
+
 def on_time_axis(ds: xr.Dataset, variables: list[xr.Variable]) -> list[xr.Variable]:
     """Where some variables follow dates and others a `month` axis, give each date its month's values."""
     dims = {dim for variable in variables for dim in variable.dims}
-    if "month" not in dims or (time := find_optional(ds, "time")) not in dims:
+    if "month" not in dims or (time := find_optional(ds, "time")) is None:
         return variables
-    wanted = calendar(ds, str(time)).month.values
-    position = ds.indexes["month"].get_indexer(pd.Index(wanted))
+    if time not in dims and (ds.variables[time].ndim or not _has_dated_result(ds, time)):
+        return variables
+    if is_axis(ds, time) and _are_longer_than_months(ds, time):
+        raise ValueError(
+            f"The steps of {time!r} may be longer than a month, so no one month of the climatology suits them. "
+            "Compute this on the monthly steps, and average afterwards."
+        )
+    wanted = calendar(ds, time).month.values
+    position = ds.indexes["month"].get_indexer(pd.Index(wanted.ravel()))
     if (position < 0).any():
         raise ValueError(
-            f"{time!r} has dates in month {wanted[position < 0][0]}, which the 'month' axis lacks. "
+            f"{time!r} has dates in month {wanted.ravel()[position < 0][0]}, which the 'month' axis lacks. "
             "Select the dates that the climatology covers."
         )
-    pick = {"month": xr.Variable(str(time), position)}
+    pick = {"month": xr.Variable(ds.variables[time].dims, position.reshape(wanted.shape))}
     if any(map(is_lazy, variables)):  # Or each month would be copied at once, for every year.
         variables = [each.chunk() if "month" in each.dims else each for each in variables]
     return [variable.isel(pick, missing_dims="ignore") for variable in variables]
