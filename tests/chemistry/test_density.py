@@ -117,3 +117,13 @@ def test_a_model_derives_them_after_collocation():
     model = samples.tracer.fit("y", ["sigma0", "potential_temperature"], "linear", validation=None)
     truth = 2 * grid.tracer.derive("sigma0").sigma0 + 1
     assert abs(grid.tracer.predict(model).y - truth).max() < 1e-4
+
+
+def test_a_lone_potential_temperature_is_the_temperature(tmp_path):
+    attrs = {"units": "degC", "standard_name": "sea_water_potential_temperature"}
+    ds = xr.Dataset(
+        {"potential_temperature": (("lat", "lon"), np.ones((2, 2)), attrs)}, {"lat": [0, 1], "lon": [0, 1]}
+    )
+    assert Inputs(ds).name("temperature") == "potential_temperature"
+    ds.to_netcdf(tmp_path / "model.nc")
+    assert list(xo.open_grid(tmp_path / "model.nc")) == ["temperature"]

@@ -130,6 +130,8 @@ def _matches(described: Metadata, quantity_name: str) -> list[str]:
     )
     found = found or [name for name in names if name.lower() == quantity.name.lower()]
     found = found or [name for name in names if name.lower() in quantity.aliases]
+    if quantity.name == "temperature":  # With no other, a `potential_temperature` serves, as a `thetao` does.
+        found = found or [name for name in holders if name == "potential_temperature"]
     if quantity.name not in QUANTITIES:
         return _formerly(described, quantity.name) or found
     if quantity.name not in _CF_AXES:

@@ -40,7 +40,7 @@ _ATOMS = {"oxygen": 2} | dict.fromkeys(
 )
 _LONGEST = 100
 #: A dissolved gas may be given as its volume at 0 degC and 1 atm.
-_MOLES_PER_LITRE_OF_GAS = {"oxygen": 0.0446596, "ch4": 1 / 22.360}
+_MOLES_PER_LITRE_OF_GAS = {"oxygen": 0.0446596, "aou": 0.0446596, "ch4": 1 / 22.360}
 _GAS_VOLUME = re.compile(r"([munp]?)L (L-1|kg-1)")
 _IPTS68_PER_ITS90 = 1.00024
 

@@ -189,6 +189,8 @@ def quantity_names(ds: xr.Dataset, settled: set[str]) -> dict[str, str]:
     is_relief = "etopo" in " ".join(map(str, ds.attrs.values())).lower()
     for name, array in ((str(name), array) for name, array in ds.data_vars.items()):
         quantity = identify("elevation" if is_relief and name == "z" else name, array.attrs)
+        if name == "potential_temperature" and array.attrs.get("standard_name") in quantity.standard_names:
+            quantity = QUANTITIES["temperature"]
         statistic = (field := _WOA_FIELD.fullmatch(name)) and field[2] != "an"
         known = quantity.name in QUANTITIES and quantity.name not in (*AXES, *ds.variables)
         free = name not in settled and SOURCE not in array.attrs and not statistic
