@@ -6,12 +6,14 @@ import sys
 os.environ.setdefault("MPLBACKEND", "Agg")
 os.environ.setdefault("PYTHONWARNINGS", "ignore")  # For the worker processes of the peers.
 
-from tests.benchmarks import aligning, files, harness, learning, verbs
+from tests.benchmarks import aligning, files, groups, harness, learning, verbs
 
-groups = {group.__name__: group for module in (verbs, aligning, learning, files) for group in module.GROUPS}
-if unknown := set(sys.argv[1:]) - groups.keys():
-    sys.exit(f"Unknown: {', '.join(unknown)}. The groups are: {', '.join(groups)}.")
+known = {
+    group.__name__: group for module in (verbs, groups, aligning, learning, files) for group in module.GROUPS
+}
+if unknown := set(sys.argv[1:]) - known.keys():
+    sys.exit(f"Unknown: {', '.join(unknown)}. The groups are: {', '.join(known)}.")
 print(harness.HEADER)
-for name in sys.argv[1:] or groups:
-    for case in groups[name]():
+for name in sys.argv[1:] or known:
+    for case in known[name]():
         print(harness.run(case), flush=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
+from xocean_ml.compute.blocks import is_lazy, pointwise
 from xocean_ml.grid.geometry.axes import Axes
 from xocean_ml.grid.totals.groups import Grouping
 from xocean_ml.grid.totals.terms import PLAIN_SUM
@@ -35,6 +36,26 @@ def sources_of(ds: xr.Dataset, field: Field) -> dict[str, xr.Variable]:
     }
 
 
+def _known_in_block(block: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
+    return ~np.isnan(np.fmax.reduce(block, axes, keepdims=True, initial=np.nan))
+
+
+def _ever_known(values: xr.Variable, steps: list[str]) -> xr.Variable:
+    """As `notnull().any(steps)`, in one pass."""
+    if not steps or values.dtype.kind != "f":
+        return values.notnull().any(steps)
+    axes, data = values.get_axis_num(steps), values.data
+    if is_lazy(values):
+        chunks = [(1,) * len(sizes) if axis in axes else sizes for axis, sizes in enumerate(data.chunks)]
+        meta = np.empty((0,) * values.ndim, bool)
+        known = data.map_blocks(_known_in_block, axes, chunks=tuple(chunks), meta=meta).any(
+            axes, split_every=64
+        )
+    else:
+        known = _known_in_block(data, axes).any(axes)
+    return xr.Variable([dim for dim in values.dims if dim not in steps], known)
+
+
 def sea_cells(ds: xr.Dataset, field: Field, steps: tuple[str, ...]) -> xr.Variable:
     """The cells in which a field, or the sea surface temperature behind it, has a value at any step."""
     inputs = Inputs(ds, guard=False)
@@ -45,7 +66,7 @@ def sea_cells(ds: xr.Dataset, field: Field, steps: tuple[str, ...]) -> xr.Variab
             continue
         if identify(name, source.attrs).name in ("sst", "temperature"):
             known.append(inputs.read(name, "sst", None))
-    ever = [values.notnull().any([dim for dim in steps if dim in values.dims]) for values in known]
+    ever = [_ever_known(values, [dim for dim in steps if dim in values.dims]) for values in known]
     return ever[0] if len(ever) == 1 else ever[0] | ever[1]
 
 
@@ -57,12 +78,16 @@ def sea_weights(
     return sea if share is None else sea * share.fillna(0).max([dim for dim in steps if dim in share.dims])
 
 
+def _lacking(extent: np.ndarray, whole: np.ndarray) -> list[np.ndarray]:
+    missing = 1 - extent / np.where(whole > 0, whole, np.nan)
+    return [np.where(missing < 1e-9, 0.0, missing)]
+
+
 def lacking(extent: xr.Variable, whole: xr.Variable, cellwise: list[Grouping]) -> xr.Variable:
     """The share of a whole that has no values. A cell without values may have no class, so it is of them all."""
     if cellwise:
         extent = extent.sum([grouping.dim for grouping in cellwise], skipna=False)
-    missing = 1 - extent / whole.where(whole > 0)
-    return missing.where(~(missing < 1e-9), 0.0)
+    return pointwise(_lacking, [extent, whole])[0]
 
 
 def missing_share(

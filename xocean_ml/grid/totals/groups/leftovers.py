@@ -5,7 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
+from xocean_ml.compute.blocks import pointwise
 from xocean_ml.grid.totals.groups.grouping import OVERLAP, UNGROUPED, Grouping
+
+_PART = "_part"
 
 
 def _signs(groups: Sequence[Grouping], counted: tuple[str, ...]) -> xr.Variable:
@@ -18,6 +21,12 @@ def _signs(groups: Sequence[Grouping], counted: tuple[str, ...]) -> xr.Variable:
     return signs
 
 
+def _parts(values: xr.Variable, signs: xr.Variable) -> xr.Variable:
+    """The sum of the values times each row of `signs`, along `_PART`. An empty group adds nothing."""
+    dims = [dim for dim in signs.dims if dim != _PART]
+    return (values.copy(data=np.nan_to_num(values.data)) * signs).sum(dims, skipna=False)
+
+
 def leftovers(
     value: xr.Variable | None, weight: xr.Variable, days: xr.Variable | None, groups: Sequence[Grouping]
 ) -> tuple[dict[str, xr.Variable], dict[str, xr.Variable]]:
@@ -27,18 +36,20 @@ def leftovers(
     and `days` the time that each was averaged over, if it was.
     """
     groups = [one for one in groups if one.hidden]
-    dims = [one.dim for one in groups]
     whole, grouped = _signs(groups, (UNGROUPED, OVERLAP)), _signs(groups, (OVERLAP,))
-    parts = {UNGROUPED: whole - grouped, OVERLAP: _signs(groups, ()) - grouped}
-    parts = {key: part for key, part in parts.items() if any(key in one.hidden for one in groups)}
-    weight = weight.fillna(0)
-    all_weight = (weight * whole).sum(dims)
-    all_weight = all_weight.where(all_weight > 0)
-    shares = {key: (weight * part).sum(dims) / all_weight for key, part in parts.items()}
+    parts = {UNGROUPED: whole.data - grouped.data, OVERLAP: _signs(groups, ()).data - grouped.data}
+    keys = [key for key in parts if any(key in one.hidden for one in groups)]
+    signs = xr.Variable((_PART, *whole.dims), [*(parts[key] for key in keys), whole.data])
+
+    def by_key(values: xr.Variable) -> dict[str, xr.Variable]:
+        return {key: values.isel({_PART: number}) for number, key in enumerate(keys)}
+
+    weights = _parts(weight, signs)
+    (all_weight,) = pointwise(lambda sums: [np.where(sums > 0, sums, np.nan)], [weights.isel({_PART: -1})])
+    shares = by_key(weights / all_weight)
     if value is None:
         return {}, shares
-    value = value.fillna(0)
     if days is not None and (in_time := [one for one in groups if one.dim in days.dims]):
         all_days = (days * _signs(in_time, (UNGROUPED, OVERLAP))).sum([one.dim for one in in_time])
         value = value * days / all_days
-    return {key: (value * part).sum(dims).where(all_weight > 0) for key, part in parts.items()}, shares
+    return by_key(_parts(value, signs) + 0 * all_weight), shares  # Missing where nothing has a value.

@@ -31,20 +31,21 @@ def _classify(values: np.ndarray, edges: np.ndarray, codes: np.ndarray) -> None:
     inner = edges[1:-1]
     for start in range(0, values.size, _CACHED_CELLS):
         some, own = values[start : start + _CACHED_CELLS], codes[start : start + _CACHED_CELLS]
-        if edges.size > _FEW_EDGES:
-            own[:] = np.searchsorted(inner, some, side="right")
-        else:
-            own[:] = 0
-            for edge in inner:
-                for i in range(some.size):
-                    own[i] += some[i] >= edge
+        for edge in inner:
+            for i in range(some.size):
+                own[i] += some[i] >= edge
         low, high, outside = edges[0], edges[-1], np.int32(edges.size - 1)
         for i in range(some.size):
             own[i] = own[i] if (some[i] >= low) & (some[i] <= high) else outside
 
 
 def _classes_of(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    numbers, codes = flat(values), np.empty(values.size, np.int32)
+    if edges.size > _FEW_EDGES:
+        is_inside = (values >= edges[0]) & (values <= edges[-1])
+        return np.where(is_inside, np.searchsorted(edges[1:-1], values, "right"), edges.size - 1).astype(
+            np.int32
+        )
+    numbers, codes = flat(values), np.zeros(values.size, np.int32)
     in_parts(lambda part: _classify(numbers[part], edges, codes[part]), values.size)
     return codes
 

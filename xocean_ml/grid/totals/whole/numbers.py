@@ -95,11 +95,11 @@ def _labelled(job: Job, results: Variables, attrs: dict[str, Any]) -> Variables:
 
 
 def _shares(results: Variables, weights: Weights) -> Variables:
-    shares = {}
+    shares, extent = {}, results["extent"]
     if weights.plane.sized:
         whole, size = (OCEAN_VOLUME, "volume") if weights.depth.sized else (OCEAN_AREA, "area")
         label = f"share of the world ocean's {size} that has values"
-        shares["sea_share"] = as_share((results["extent"] / whole).clip(max=1.0), label)
+        shares["sea_share"] = as_share(extent.copy(data=np.minimum(extent.data / whole, 1.0)), label)
     if "missing" in results:
         shares["missing_share"] = as_share(
             results["missing"], "share of the sea that has no value, and so adds nothing"

@@ -1,10 +1,12 @@
 """The weighted sums behind `mean` and `total`, for NumPy and dask arrays."""
 
 import math
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 import xarray as xr
@@ -18,8 +20,8 @@ from xocean_ml.grid.totals.summed_error import at_all_times, in_time, linked_sum
 from xocean_ml.grid.totals.terms import Arrays, Terms
 from xocean_ml.grid.totals.weighting import Line, Plane
 
-_CELLS_PER_TASK = 500_000
-_LAZILY: dict[str, Any] = {"dask": "parallelized", "output_dtypes": [float], "keep_attrs": False}
+_VALUES_PER_TASK = 2_000_000
+_OF_THE_VALUE = ("value", "weight", "count")
 
 
 @summing_kernel
@@ -97,7 +99,7 @@ class Reduction:
 
     @property
     def _names(self) -> list[str]:
-        return ["value", "weight", "count", *self.terms.others]
+        return [*_OF_THE_VALUE, *self.terms.others]
 
     @property
     def row_size(self) -> int:
@@ -116,7 +118,7 @@ class Reduction:
 
         cells = self.terms.of_cells(value, extra)
         groups = self._runs_by_group, plane.group_count
-        sums = dict(zip(self._names, np.moveaxis(summed(cells.pop("value"), *groups), -1, 0), strict=False))
+        sums = dict(zip(_OF_THE_VALUE, np.moveaxis(summed(cells.pop("value"), *groups), -1, 0), strict=True))
         sums |= {name: summed(values, *groups)[..., 0] for name, values in cells.items()}
         errors = [
             summed(cells[name], plane.runs, plane.atom_group.size)[..., 0] for name in self.terms.errors
@@ -127,7 +129,7 @@ class Reduction:
         cells = self.plane.area.size
         shape = np.broadcast_shapes(*(array.shape for array in arrays))
         rows = [np.broadcast_to(array, shape).reshape(-1, cells) for array in arrays]
-        step = max(1, _CELLS_PER_TASK // cells)
+        step = max(1, _VALUES_PER_TASK // (cells * len(arrays)))
 
         def some(start: int) -> np.ndarray:
             value, *extra = (row[start : start + step] for row in rows)
@@ -164,56 +166,59 @@ def _grouped(sums: np.ndarray, time: csr_array, depth: csr_array) -> np.ndarray:
     return sums
 
 
-def _summed_lazily(reduction: Reduction, variables: list[xr.Variable]) -> xr.Variable:
-    plane = reduction.plane
-    first = next(variable for variable in variables if variable.chunks is not None)
-    whole = all(len(first.chunksizes[dim]) == 1 for dim in plane.dims)
-    chunks = {d: -1 if d in plane.dims else first.chunksizes[d] if whole else "auto" for d in first.dims}
-    return xr.apply_ufunc(
-        reduction.to_rows,
-        *(variable.chunk(chunks) for variable in variables),
-        input_core_dims=[plane.dims] * len(variables),
-        output_core_dims=[["_sum"]],
-        dask_gufunc_kwargs={"output_sizes": {"_sum": reduction.row_size}},
-        **_LAZILY,
+def _joined(nested: Any, axis: int) -> np.ndarray:
+    """Nested lists of blocks as one array. Unlike dask, this does not copy a lone block."""
+    if not isinstance(nested, list):
+        return nested
+    parts = [_joined(part, axis + 1) for part in nested]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis)
+
+
+def _on_last_axes(
+    function: Callable[..., np.ndarray], arrays: list[Any], count: int, shape: tuple[int, ...]
+) -> Any:
+    """Apply a function that replaces the last `count` axes with `shape`. Dask in, dask out."""
+    if all(isinstance(array, np.ndarray) for array in arrays):
+        return function(*arrays)
+    import dask.array as da
+
+    index = tuple(range(arrays[0].ndim))
+    kept, new = index[: len(index) - count], dict(enumerate(shape, len(index)))
+    return da.blockwise(
+        lambda *blocks: function(*(_joined(nested, len(kept)) for nested in blocks)),
+        (*kept, *new),
+        *(part for array in arrays for part in (array, index)),
+        new_axes=new,
+        meta=np.empty((0,) * (len(kept) + len(new))),
+        name=f"{function.__name__}-{uuid4().hex}",  # Hashing the weights would take as long as summing.
     )
+
+
+def _in_whole_planes(variables: list[xr.Variable], plane: Plane) -> list[xr.Variable]:
+    first = next(variable for variable in variables if variable.chunks is not None)
+    if any(len(first.chunksizes[dim]) > 1 for dim in plane.dims):
+        first = first.chunk({dim: -1 if dim in plane.dims else "auto" for dim in first.dims})
+    return [one if one.chunks == first.chunks else one.chunk(first.chunksizes) for one in variables]
 
 
 def run(reduction: Reduction, variables: list[xr.Variable]) -> dict[str, xr.Variable]:
     """The reduction's results by name, from the values and their extras."""
     time, depth, plane = reduction.time, reduction.depth, reduction.plane
-    sizes = dict(variables[0].sizes)
-    variables = [variable.set_dims(sizes).transpose(..., *plane.dims) for variable in variables]
-    if reduction.lazy:
-        sums = _summed_lazily(reduction, variables)
-    else:
-        leading = [dim for dim in variables[0].dims if dim not in plane.dims]
-        sums = xr.Variable((*leading, "_sum"), reduction.to_rows(*(v.values for v in variables)))
-    core = [*(time.dims or ["_step"]), *(depth.dims or ["_level"]), "_sum"]
-    others = [dim for dim in sums.dims if dim not in core]
-    sums = sums.set_dims([*others, *core])
+    sizes, names = dict(variables[0].sizes), reduction.terms.results
+    leading = [dim for dim in sizes if dim not in plane.dims]
+    variables = [variable.set_dims(sizes).transpose(*leading, *plane.dims) for variable in variables]
+    variables = _in_whole_planes(variables, plane) if reduction.lazy else variables
+    arrays = [variable.data if reduction.lazy else variable.values for variable in variables]
+    rows = _on_last_axes(reduction.to_rows, arrays, len(plane.dims), (reduction.row_size,))
+    core = [*time.dims, *depth.dims, "_sum"]
+    others = [dim for dim in leading if dim not in core]
+    rows = xr.Variable((*leading, "_sum"), rows).transpose(*others, *core).data
     groups = group_sizes([*time.groups, *depth.groups, *reduction.cellwise, *plane.groups])
-    shape = (*groups.values(), len(reduction.terms.results))
+    shape = (*groups.values(), len(names))
 
     def finish(block: np.ndarray) -> np.ndarray:
-        leading = block.shape[: len(others)]
-        rows = block.reshape(*leading, time.position.size, depth.position.size, -1)
-        found = [reduction.to_results(rows[index]) for index in np.ndindex(leading)]
-        return np.reshape(found, (*leading, *shape))
+        each = block.reshape(-1, time.position.size, depth.position.size, reduction.row_size)
+        return np.reshape([*map(reduction.to_results, each)], (*block.shape[: len(others)], *shape))
 
-    if reduction.lazy:
-        outputs = dict(zip([*(f"{dim} group" for dim in groups), "_result"], shape, strict=True))
-        results = xr.apply_ufunc(
-            finish,
-            sums.chunk(dict.fromkeys(core, -1)),
-            input_core_dims=[core],
-            output_core_dims=[list(outputs)],
-            dask_gufunc_kwargs={"output_sizes": outputs},
-            **_LAZILY,
-        ).data
-    else:
-        results = finish(sums.values)
-    return {
-        name: xr.Variable((*others, *groups), results[..., n])
-        for n, name in enumerate(reduction.terms.results)
-    }
+    results = _on_last_axes(finish, [rows], len(core), shape)
+    return {name: xr.Variable((*others, *groups), results[..., n]) for n, name in enumerate(names)}
