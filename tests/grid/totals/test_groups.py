@@ -162,3 +162,9 @@ def test_several_groupings_that_all_leave_out_and_overlap_still_add_up():
 def test_every_option_takes_effect_or_is_refused(by, message):
     with pytest.raises(ValueError, match=message):
         cube().tracer.mean("nickel", by)
+
+
+def test_polygons_may_cross_both_the_date_line_and_greenwich():
+    regions = regionmask.Regions([shapely.box(-20, -10, 20, 10), shapely.box(170, -10, 200, 10)])
+    samples = points(dms=[1.0, 3, 8, 10, 50], lat=np.zeros(5), lon=[350.0, 10, 175, -170, 90])
+    assert samples.tracer.mean("dms", by=regions).dms.values.tolist() == [2, 9]

@@ -52,13 +52,20 @@ def test_the_means_of_layers_add_up_by_the_water_in_them():
 
 
 @pytest.mark.parametrize("by", [None, "month", "time"])
-def test_what_a_flux_amounts_to_adds_up_to_its_total(by):
+def test_what_a_flux_amounts_to_adds_up_to_its_total(by, tmp_path):
     ds = flux()
     maps = ds.tracer.total("dms_flux", by, "time")
     amounts = maps.dms_flux.sum(by, min_count=1) if by else maps.dms_flux
     assert_same(amounts, (ds.dms_flux * 1e-6 * days(ds)).sum("time", min_count=1))
-    again = maps.tracer.total("dms_flux").dms_flux
-    assert (again, again.units) == (pytest.approx(float(ds.tracer.total("dms_flux").dms_flux)), "Tg")
+    path = maps.tracer.to_netcdf(
+        tmp_path / "amounts.nc", metadata={"climatology_period": "2003-2005"} if by == "month" else None
+    )
+    with xo.open_grid(path) as read:
+        for again in (
+            maps.tracer.total("dms_flux").dms_flux,
+            read.tracer.total("dms_flux").dms_flux.compute(),
+        ):
+            assert (again, again.units) == (pytest.approx(float(ds.tracer.total("dms_flux").dms_flux)), "Tg")
 
 
 def test_gaps_in_time_show_on_the_map():
@@ -74,6 +81,9 @@ def test_yearly_maps_keep_their_marks_and_weights():
     ds = flux().fillna(1.0)
     yearly = ds.tracer.mean("dms_flux", "year", "time")
     assert yearly.dms_flux.dims == ("year", "lat", "lon")
+    again = yearly.tracer.mean("dms_flux", "year", "time")
+    assert_same(again.dms_flux, yearly.dms_flux)
+    assert again.year_is_partial.equals(yearly.year_is_partial.drop_vars("days_covered"))
     assert yearly.tracer.mean("dms_flux", by="year").year_is_partial.values.tolist() == [True, False, True]
     assert_same(
         yearly.tracer.mean("dms_flux", over="time").dms_flux, ds.tracer.mean("dms_flux", over="time").dms_flux

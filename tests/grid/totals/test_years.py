@@ -80,7 +80,8 @@ def test_a_table_of_years_and_months(lazy, never_computes):
 def test_samples_by_their_dates_or_their_year_column():
     dates = pd.date_range("2001-01-15", periods=14, freq="30D")
     places = {"dms": np.arange(14.0), "lat": np.zeros(14), "lon": np.zeros(14)}
-    for when in ({"time": dates.values}, {"year": dates.year.values, "month": dates.month.values}):
+    time, year, month = {"time": dates.values}, {"year": dates.year.values}, {"month": dates.month.values}
+    for when in (time, year | month, time | month):
         found = points(**places, **when).tracer.mean("dms", by="year")
         assert found.dms.values.tolist() == [5.5, 12.5]
         assert found.year_is_partial.values.tolist() == [False, True]
@@ -90,3 +91,12 @@ def test_periods_of_years_end_on_new_years_day():
     found = flux().tracer.total("dms_flux", by={"year": [2000, 2004, 2005]})
     assert found.days_covered.values.tolist() == [61, 366]
     assert found.year_range.values.tolist() == ["2000 to 2004", "2004 to 2005"]
+
+
+@pytest.mark.parametrize("by", ["year", "time", ["year", "basin"]])
+def test_a_series_goes_to_a_file_with_its_marks(by, tmp_path):
+    series = flux().chunk(time=6).tracer.total("dms_flux", by=by)
+    with xr.open_dataset(series.tracer.to_netcdf(tmp_path / "series.nc")) as read:
+        np.testing.assert_allclose(read.dms_flux.transpose(*series.dms_flux.dims), series.dms_flux)
+        marks = read.tracer.mean("dms_flux", by="year").year_is_partial
+        assert marks.values.tolist() == [True, False, True]

@@ -12,6 +12,8 @@ from xocean_ml.quantities.units import conversion, is_activity
 
 #: On a total that is the mass of one element, such as "S".
 ELEMENT = "element"
+#: On an amount per area: "depth" or "time". A file's `cell_methods` may name only the axes that it has.
+SUMMED_OVER = "xocean_ml_summed_over"
 _GRAMS = {"Tg": 1e12, "Pg": 1e15}
 #: A "column" is a stock per area, and "accumulated" is what a flux has brought to an area in a step.
 Kind = Literal["mean", "flux", "stock", "column", "accumulated"]
@@ -30,8 +32,9 @@ class Amount(NamedTuple):
 
 
 def is_summed_over(variable: xr.Variable, axis: str) -> bool:
-    """Like a unit, CF's `cell_methods` say what the numbers are."""
-    return bool(re.search(rf"\b{axis}: sum\b", str(variable.attrs.get("cell_methods", ""))))
+    """Like a unit, our attribute or CF's `cell_methods` say what the numbers are."""
+    said = re.search(rf"\b{axis}: sum\b", str(variable.attrs.get("cell_methods", "")))
+    return variable.attrs.get(SUMMED_OVER) == axis or bool(said)
 
 
 def _in_bulk(kind: Kind, amount: str, budget: Budget | None) -> tuple[float, str, str, str | None]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from xocean_ml.grid.totals.amounts import ELEMENT, Amount
+from xocean_ml.grid.totals.amounts import ELEMENT, SUMMED_OVER, Amount
 from xocean_ml.grid.totals.groups.grouping import OVERLAP, UNGROUPED, without_hidden
 from xocean_ml.grid.totals.groups.leftovers import leftovers
 from xocean_ml.grid.totals.groups.years import DAYS_COVERED, YEAR_IS_PARTIAL, partial_years, step_marks
@@ -15,7 +15,7 @@ from xocean_ml.grid.totals.layout import Layout
 from xocean_ml.grid.totals.terms import Divisor, Terms
 from xocean_ml.grid.totals.weighting import Line
 from xocean_ml.quantities.door.edits import NEVER_NEGATIVE
-from xocean_ml.quantities.door.field import Field
+from xocean_ml.quantities.door.field import SOURCE, Field
 from xocean_ml.quantities.door.uncertainty import LEVEL, ErrorStructure
 
 _ERRORS = ("std", "tilt")
@@ -49,6 +49,16 @@ class Job:
         return {
             suffix: error for suffix in own if (error := ErrorStructure.from_attrs(companions[suffix].attrs))
         }
+
+    @property
+    def verb(self) -> str:
+        return "mean" if self.amount.kind == "mean" else "total"
+
+    def as_ours(self, variables: Variables) -> Variables:
+        """Marked as computed here, so that writers keep them."""
+        for variable in variables.values():
+            variable.attrs[SOURCE] = self.verb
+        return variables
 
     @property
     def std_attrs(self) -> dict[Any, Any]:
@@ -102,7 +112,7 @@ class Job:
         found = {}
         for key, amount in amounts.items():
             own = {"long_name": f"part of the {attrs['long_name']} that {_LEFTOVERS[key]}"}
-            own |= {kept: attrs[kept] for kept in ("units", ELEMENT, "cell_methods") if kept in attrs}
+            own |= {kept: attrs[kept] for kept in ("units", ELEMENT, SUMMED_OVER) if kept in attrs}
             found[f"{self.name}_{key}"] = xr.Variable(amount.dims, amount.data, own)
         for key, share in shares.items():
             found[f"{key}_share"] = as_share(

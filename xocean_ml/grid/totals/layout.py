@@ -73,15 +73,10 @@ def _families(ds: xr.Dataset, name: str) -> Layout:
     # Of a time and a month along one dimension, the dates say more.
     clock = max(filter(own, (axes.time, axes.month)), key=lambda clock: len(sizes_of(clock)), default=None)
     if own(axes.month) and not sizes_of(clock):
-        is_marked = "time_check" in ds.variables
-        is_of_samples = own(axes.time) and ds.variables[axes.time].ndim > 0 and is_dated(ds, axes.time)
-        clock = axes.time if own(axes.time) and (is_marked or is_of_samples) else axes.month
+        clock = axes.time if "time_check" in ds.variables and own(axes.time) else axes.month
     # On density surfaces, depth is a field like any other.
-    levels = (
-        {}
-        if "sigma0" in variable.dims and own(axes.depth) and ds[axes.depth].ndim > 1
-        else sizes_of(axes.depth)
-    )
+    is_field = "sigma0" in variable.dims and own(axes.depth) and ds.variables[axes.depth].ndim > 1
+    levels = {} if is_field else sizes_of(axes.depth)
     return Layout(clock, Family(sizes_of(clock)), Family(levels), Family(flat))
 
 
@@ -129,7 +124,7 @@ def lay_out(ds: xr.Dataset, name: str, by: By = None, over_time: bool = False) -
     alone = set(variable.dims) - layout.dims
     has_years = "year" in alone and "year" in ds.variables and ds.variables["year"].dtype.kind in "fiu"
     has_years = has_years and not is_dated(ds, layout.clock)
-    if has_years and layout.clock is not None:
+    if has_years and (over_time or layout.clock is not None):
         alone.remove("year")
     # A dimension that stays in the result is grouped by as it is.
     wanted = [

@@ -81,9 +81,9 @@ def _grouping(ds: xr.Dataset, key: str | None, option: Any, clock: str | None) -
         case "month" | "season":
             return times.by_season(ds, key, clock, option)
         case "year":
-            return times.by_year(ds, clock, option)
+            return times.by_year(ds, times.dates_beside(ds, clock), option)
         case "time":
-            return times.by_step(ds, clock if clock == Axes.of(ds).time else None)
+            return times.by_step(ds, times.dates_beside(ds, clock))
         case "lat" | "depth":
             return ranges.by_bands(ds, key, option)
         case "hemisphere":

@@ -92,14 +92,11 @@ def _dim_for(ds: xr.Dataset, labels: xr.DataArray) -> str:
     """A comparison such as `ds.lat > 0` keeps the name of a variable that its result is not."""
     if labels.name in (None, "mask"):
         return "region"
-    is_borrowed = labels.name in ds.dims or (
-        labels.dtype.kind == "b" and labels.name in (*ds.coords, "year", "month")
-    )
-    return (
-        f"{labels.name}_class"
-        if is_borrowed and not labels.variable.equals(ds.variables.get(labels.name))
-        else str(labels.name)
-    )
+    name = str(labels.name)
+    is_comparison = labels.dtype.kind == "b" and name in (*ds.coords, "year", "month")
+    if (name in ds.dims or is_comparison) and not labels.variable.equals(ds.variables.get(name)):
+        return f"{name}_class"
+    return name
 
 
 def by_mask(ds: xr.Dataset, dim: str | None, mask: xr.DataArray) -> Grouping:
@@ -121,6 +118,8 @@ def by_mask(ds: xr.Dataset, dim: str | None, mask: xr.DataArray) -> Grouping:
     values = loaded(mask.variable) if own is None else own
     if layer is None:
         found = by_labels(dim or _dim_for(ds, mask), values)
+        if dim == "basin":  # Their names are text, as those from `basins` are.
+            found = replace(found, coords={dim: found.coords[dim].astype(str)})
     else:
         dim, values = dim or str(layer), loaded(values).transpose(layer, ...)
         coords = {
@@ -171,6 +170,22 @@ def _as_regions(given: Any) -> tuple[Any, list[Any]]:
     return regionmask.Regions(list(frame.geometry), overlap=True), _names_in(frame)
 
 
+def _inside(regions: Any, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+    """(region, cell), for one row of positions."""
+    west, south, east, north = regions.bounds_global
+    if max(-south, north) > 90.001 or max(-west, east) > 540:
+        raise ValueError(
+            "The polygons in by= are not in degrees east and north. Give them their crs, or swap x and y."
+        )
+    if (west >= -180 and east <= 180) or (west >= 0 and east <= 360):
+        return regions.mask_3D(lon, lat, drop=False).values[:, 0]
+    # regionmask wraps longitudes only for polygons that all keep to one of those ranges.
+    turns = [
+        regions.mask_3D(lon + turn, lat, drop=False, wrap_lon=False).values[:, 0] for turn in (-360, 0, 360)
+    ]
+    return np.logical_or.reduce(turns)
+
+
 def by_polygons(ds: xr.Dataset, dim: str | None, given: Any) -> Grouping:
     """A cell belongs to each polygon that holds its centre."""
     regions, names = _as_regions(given)
@@ -178,8 +193,7 @@ def by_polygons(ds: xr.Dataset, dim: str | None, given: Any) -> Grouping:
     known = np.isfinite(lat.values + lon.values).ravel()
     layers = np.zeros((len(regions), known.size), bool)
     if known.any():
-        east, north = (axis.values.ravel()[None, known] for axis in (lon % 360, lat))
-        layers[:, known] = regions.mask_3D(east, north, drop=False).values[:, 0]
+        layers[:, known] = _inside(regions, *(axis.values.ravel()[None, known] for axis in (lon % 360, lat)))
     return _by_layers(dim or "region", layers, lat, {dim or "region": names})
 
 

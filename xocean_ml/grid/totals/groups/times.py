@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
 
+from xocean_ml.grid.geometry.axes import Axes
 from xocean_ml.grid.geometry.labels import codes_among, read_labels
 from xocean_ml.grid.totals.groups.grouping import Grouping, labelling
 from xocean_ml.grid.totals.groups.ranges import by_classes, rising_edges
@@ -21,6 +22,12 @@ MONTHS = np.arange(1, 13)
 
 def is_dated(ds: xr.Dataset, clock: str | None) -> bool:
     return clock is not None and is_dates(loaded(ds.variables[clock]).values)
+
+
+def dates_beside(ds: xr.Dataset, clock: str | None) -> str | None:
+    """The time coordinate, if it is the clock or labels the same samples as a clock of months."""
+    time = Axes.of(ds).time
+    return time if time and clock and ds.variables[time].dims == ds.variables[clock].dims else None
 
 
 def _months(ds: xr.Dataset, key: str, clock: str | None) -> xr.Variable:

@@ -76,6 +76,8 @@ def partial_years(
     years = np.asarray(year.coords["year"])
     months = np.array(min((one.months for one in groups if one.months), key=len, default=MONTHS))
     if clock is None:
+        if YEAR_IS_PARTIAL in ds.coords and "year" in ds.indexes:  # An earlier result of ours.
+            return partial_flag(ds[YEAR_IS_PARTIAL].sel(year=years).variable)
         return partial_flag(xr.Variable("year", np.zeros(years.size, bool)))
     if edges is not None:
         dates = loaded(ds.variables[clock]).values.ravel()

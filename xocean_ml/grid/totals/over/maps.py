@@ -10,6 +10,7 @@ from xocean_ml.chemistry.gases import GAS, MOLAR_MASS
 from xocean_ml.grid.geometry.axes import Axes
 from xocean_ml.grid.geometry.marking import marked
 from xocean_ml.grid.geometry.sizes import areas, measure
+from xocean_ml.grid.totals.amounts import SUMMED_OVER
 from xocean_ml.grid.totals.durations import unknown_period
 from xocean_ml.grid.totals.gaps import lacking, sea_weights
 from xocean_ml.grid.totals.job import Job, Variables, as_share
@@ -107,7 +108,9 @@ def _attrs(job: Job, time: Line, depth: Line) -> dict[str, Any]:
             for key, value in before.items()
             if key in (GAS, MOLAR_MASS, QUANTITY, AVERAGING_PERIOD)
         }
-        attrs["units"] = job.amount.units
+        attrs |= {"units": job.amount.units, SUMMED_OVER: "time" if kind == "flux" else "depth"}
+    elif attrs.get(SUMMED_OVER) == "time" and time.dims:
+        del attrs[SUMMED_OVER]
     methods = [str(attrs.get("cell_methods", ""))] if not time.dims else []
     if depth.dims or kind == "stock":
         methods.append("depth: mean" if kind == "mean" else "depth: sum")
@@ -117,7 +120,7 @@ def _attrs(job: Job, time: Line, depth: Line) -> dict[str, Any]:
         attrs.pop(AVERAGING_PERIOD, None)
         attrs |= {AVERAGING_PERIOD: period_text(float(time.lengths.max()))} if time.sized else {}
     attrs |= {"cell_methods": said} if (said := " ".join(filter(None, methods))) else {}
-    return attrs | {"long_name": job.amount.words, SOURCE: "mean" if kind == "mean" else "total"}
+    return attrs | {"long_name": job.amount.words, SOURCE: job.verb}
 
 
 def _companions(job: Job, shown: Variables, time: Line, depth: Line) -> Variables:
@@ -147,7 +150,7 @@ def _frame(job: Job, reduced: tuple[str, ...], dims: set[Any]) -> xr.Dataset:
         key: ds.variables[key] for key in (*kept, *bounds) if set(ds.variables[key].dims).isdisjoint(reduced)
     }
     stale = _OF_THE_STEPS if job.layout.time.sizes.keys() & set(reduced) else ()
-    attrs = attrs_after(ds, Step("mean" if job.amount.kind == "mean" else "total"))
+    attrs = attrs_after(ds, Step(job.verb))
     return xr.Dataset(
         None, coords, {key: value for key, value in attrs.items() if not str(key).startswith(stale)}
     )
@@ -222,4 +225,4 @@ def as_maps(job: Job, axes: tuple[str, ...], strict: bool) -> xr.Dataset:
     frame = _frame(job, reduced, set(value.dims))
     coords = job.group_coords(time) | _layers(job, depth, shown["extent"])
     coords |= {key: sizes for (_, key), sizes in measures.items()}
-    return marked(frame.assign_coords(coords).assign(variables))
+    return marked(frame.assign_coords(coords).assign(job.as_ours(variables)))

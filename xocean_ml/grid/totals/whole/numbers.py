@@ -147,4 +147,4 @@ def as_numbers(job: Job, strict: bool, open_sea: bool) -> xr.Dataset:
         _labelled(job, shown, attrs) | _shares(shown, weights) | job.leftovers(results, time, terms, attrs)
     )
     coords = _kept_coords(job, set(extent.dims)) | job.group_coords(time)
-    return with_inputs(xr.Dataset(summary, coords), inputs_of(job.ds))
+    return with_inputs(xr.Dataset(job.as_ours(summary), coords), inputs_of(job.ds))
