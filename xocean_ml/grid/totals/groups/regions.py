@@ -132,7 +132,7 @@ def by_mask(ds: xr.Dataset, dim: str | None, mask: xr.DataArray) -> Grouping:
 
 
 def _names_in(frame: Any) -> list[Any]:
-    """The first column of text that tells the rows apart, trying "name" first; else the index."""
+    """The first text that tells the rows apart, of the index, "name" and the other columns; else the index."""
     columns = sorted(frame.columns, key=lambda column: str(column).lower() != "name")
     for values in (frame.index, *(frame[column] for column in columns)):
         if all(isinstance(value, str) for value in values) and values.is_unique:

@@ -36,7 +36,7 @@ def _lack_days(years: np.ndarray, months: np.ndarray, edges: np.ndarray, dates: 
     counts = 12 * (years[:, None] - 1970) + months - 1
     start, end = (month_starts(counts.ravel() + later, dates).reshape(counts.shape) for later in (0, 1))
     lacking = (end - start) - (_covered_until(end, edges) - _covered_until(start, edges))
-    return np.greater(lacking.sum(axis=1), _SLACK * 365 * DAY)
+    return np.asarray(lacking.sum(axis=1) > _SLACK * 365 * DAY)
 
 
 def _lack_months(ds: xr.Dataset, clock: str, year: Grouping, months: np.ndarray) -> np.ndarray:
