@@ -42,7 +42,7 @@ def test_from_the_template_to_a_checked_product_and_a_prediction():
     built = run(
         "build mine.toml --observations pmel.dat --grid surface.nc --set " + " --set ".join(settings.split())
     )
-    assert built.exit_code == 0 and "[1/7] samples" in built.stderr and "Mean dms: " in built.stdout
+    assert built.exit_code == 0 and "[1/8] samples" in built.stderr and "Mean dms: " in built.stdout
     refused = run("predict out/mine-private/model.nc surface.nc")
     assert refused.exit_code == 2 and "--set metadata.climatology_period" in refused.stderr
     assert (
@@ -109,7 +109,7 @@ def test_the_summary_and_the_report_name_outliers_and_extrapolation():
     )
     built = run(f"build small.toml --observations warm.csv {settings} --out out")
     assert "Set aside 1 outlier (row 42: 999" in built.stdout and "of it is EXTRAPOLATED" in built.stdout
-    assert "Outliers of dms" in Path("out/report.html").read_text()
+    assert "Outliers of dimethyl" in Path("out/report.html").read_text()
     assert ",'=A" in Path("out/tables/outliers.csv").read_text() and Path("out/tables/offsets.csv").exists()
     predicted = run("predict out/model.nc surface.nc --set metadata.climatology_period=2002-2011")
     assert "% of the values of dms are EXTRAPOLATED" in predicted.stdout

@@ -19,7 +19,7 @@ from xocean_ml.learn.predict import Prediction
 from xocean_ml.product.build.folder import Folder
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
-EVERY_STAGE = ("samples", "model", "product", "tables", "diagnostics", "recipe", "report")
+EVERY_STAGE = ("samples", "model", "product", "tables", "overview", "diagnostics", "recipe", "report")
 OTHER_MODEL = {"model.predictors": ["par"]}
 
 
@@ -51,7 +51,7 @@ def test_a_second_run_changes_nothing_even_after_a_move(here):
     ("settings", "ran"),
     [
         ({"tables.flux.by": "month"}, ("tables", "recipe", "report")),
-        ({"derived.dms_flux.method": "GM12"}, ("product", "tables", "recipe", "report")),
+        ({"derived.dms_flux.method": "GM12"}, ("product", "tables", "overview", "recipe", "report")),
         ({"model.scaling": "minmax"}, EVERY_STAGE[1:]),
     ],
 )

@@ -31,7 +31,19 @@ shared_folder = settings(max_examples=150, suppress_health_check=[HealthCheck.fu
         ({"derived.dms_flux.shmidt": False}, "derived.dms_flux.shmidt: .* Did you mean 'schmidt'"),
         ({"derived.dms_flux.method": "W93"}, "derived.dms_flux: method must be"),
         ({"tables.flux.variable": "dms_flx"}, "tables.flux.variable: .* Did you mean 'dms_flux'"),
-        ({"tables.flux.by": "season"}, "tables.flux: by='season'"),
+        ({"tables.flux.by": "ocean"}, "tables.flux: by='ocean'"),
+        ({"tables.flux.by": "absent.shp"}, "tables.flux.by: no file matches 'absent.shp'"),
+        ({"tables.flux.of": "mean"}, "tables.flux.of: this is for"),
+        ({"tables.flux.statistic": "trend"}, "tables.flux: .*time"),
+        ({"derived.a.verb": "mean"}, "derived.a.over: a map needs"),
+        ({"domain.year": [1990, 2000]}, "domain.year: Write one year"),
+        ({"domain.year": 2010}, "domain.year: .*knows no years"),
+        ({"domain.year": "2000-2010"}, "metadata.climatology_period: the product is a series"),
+        ({"domain.constants.a": {"value": [1], "units": "1"}}, "domain.constants.a: a list of values"),
+        ({"target": ["dms", "dms"]}, "target: 'dms' would be predicted twice"),
+        ({"target": ["dms", "sst"]}, "model.predictors: 'sst' is another target.*target 'dms'"),
+        ({"model_of.dmss.method": "gp"}, "model_of.dmss: .* Did you mean 'dms'"),
+        ({"model_of.dms.method": "pg"}, "model_of.dms.method: 'pg' is not a method"),
         ({"tables.skill": {}}, "tables: two outputs"),
         ({"figures.a.plot": "mpa"}, "figures.a.plot: .* Did you mean 'map'"),
         ({"figures.a.plot": "levels"}, "figures.a: 'levels' needs a depth axis"),
@@ -116,6 +128,7 @@ _VALUES = st.recursive(
 )
 _KEYS = """name target seed observations observations.path observations.simulate grids grids.sample grids.x.download
 domain.lat domain.constants.a domain.fill_gaps model model.method model.search model.options model.published
+domain.year model_of.dms on_density
 derived.a derived.dms_flux.method tables.a.by figures.a emissions emissions.resolution metadata metadata.a"""
 
 

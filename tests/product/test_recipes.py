@@ -41,7 +41,9 @@ def check_folder(built, simulated=True):
     """What holds for every build."""
     page = built.report.read_text()
     assert not re.search(r"(src|href)=\"(?!data:|#)", page)
-    assert page.count("<img") == len(list(built.folder.glob("figures/*.png"))) > 0
+    assert (
+        page.count("<img") == page.count("<figcaption>") == len(list(built.folder.glob("figures/*.png"))) > 0
+    )
     assert ("SIMULATED" in page) == ("SIMULATED" in str(built)) == simulated
     archived = [path for path in built.folder.glob("*.nc") if not path.name.startswith("model")]
     for path in archived:
@@ -57,6 +59,8 @@ def check_folder(built, simulated=True):
                 asked = [
                     request for request in asked if not request.startswith("Could not find time variable")
                 ]
+            if path.name == "on_density.nc":  # It has no axis of depth.
+                asked = [request for request in asked if "vertical" not in request]
             assert not asked, result
         for command in (["ncdump", "-h"], ["cdo", "-s", "sinfon"]):
             if shutil.which(command[0]):
@@ -148,12 +152,7 @@ def test_dms_published(inputs, data, tmp_path):
 
 def test_co2_flux_from_socat(data, tmp_path):
     settings = ARCHIVE | {"domain.resolution": 3, "domain.lat": [30, 60], "domain.lon": [120, -110]}
-    settings |= {
-        "derived.co2_flux.air": [385, "ppm"],
-        "emissions.model": "cam-chem",
-        "emissions.gaps": "zero",
-    }
-    settings |= {"metadata.climatology_period": "1982-2020"}
+    settings |= {"emissions.model": "cam-chem", "emissions.gaps": "zero"}
     samples = data / "observations/fco2_socat_npacific_binned.csv"
     grid = data / "grids/surface_monthly_1deg.nc"
     built = xo.build("co2-flux", tmp_path / "out", observations=samples, grid=grid, settings=settings)
@@ -161,9 +160,11 @@ def test_co2_flux_from_socat(data, tmp_path):
     assert (
         total.units == "Pg C" and total.lower < total.value < total.upper < 0
     )  # The North Pacific is a sink.
-    assert "Wanninkhof (2014)" in built.report.read_text()
+    assert (
+        "Wanninkhof (2014)" in (page := built.report.read_text()) and "388.75 ppm, its value in 2010" in page
+    )
     emitted = xr.load_dataset(built.folder / "emissions.nc")
-    assert emitted.date[0] == 20010116
+    assert emitted.date[0] == 20100116
     square_cm = 6.371e8**2 * np.radians(3) * 2 * np.sin(np.radians(1.5)) * np.cos(np.radians(emitted.lat))
     molecules = (emitted.co2_emission * square_cm * emitted.time.dt.days_in_month * 86400).sum()
     assert_allclose(molecules / 6.02214076e23 * 12.011e-15, total.value, rtol=1e-4)
@@ -220,6 +221,7 @@ def test_template_maps_another_tracer_into_zarr(interior, tmp_path):
     settings = {"target": "barium", "model.method": "linear", "format": "zarr"}
     built = xo.build("template", tmp_path / "out", **interior, settings=settings | ARCHIVE)
     check_folder(built)
+    assert built.product.name == "barium.zarr"
     retitled = xo.build(
         "template", built.folder, **interior, settings=settings | {"metadata.title": "Second"}
     )

@@ -73,6 +73,7 @@ def build(
         list[str] | None,
         Option(help="A file or pattern in place of all the recipe's grids. May be repeated."),
     ] = None,
+    year: options.Year = None,
     settings: Settings = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A dask.distributed scheduler.")] = None,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Do not list the stages.")] = False,
@@ -82,13 +83,14 @@ def build(
     from xocean_ml.product.recipe.loading import parse_settings
 
     with _plain_errors():
+        replaced = {} if year is None else {"domain.year": year}
         result = build(
             recipe,
             out,
             private=private,
             observations=observations,
             grid=grid,
-            settings=parse_settings(settings or ()),
+            settings=replaced | parse_settings(settings or ()),
             scheduler=scheduler,
             progress=None if quiet else partial(typer.echo, err=True),
         )
@@ -115,6 +117,7 @@ def predict(
     ] = None,
     network: Annotated[Path | None, Option(help="A local copy of wang2020's network.")] = None,
     level: Annotated[float, Option(help="The share of samples that the interval should hold.")] = 0.9,
+    year: options.Year = None,
     out: options.Out = None,
     settings: options.Metadata = None,
     overwrite: options.Overwrite = False,
@@ -138,7 +141,13 @@ def predict(
 
     with _plain_errors():
         lines = predict_file(
-            model, source, *_files_in_and_out(context), grids=grid or (), network=network, level=level
+            model,
+            source,
+            *_files_in_and_out(context),
+            grids=grid or (),
+            network=network,
+            level=level,
+            year=year,
         )
     typer.echo("\n".join(lines))
 

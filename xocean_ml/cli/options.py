@@ -10,6 +10,10 @@ _Many: TypeAlias = list[str] | None
 
 Out = Annotated[Path | None, Option("--out", "-o", help="A .nc, .zarr or, for a table, .csv file.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
+Year = Annotated[
+    str | None,
+    Option(metavar="YYYY[-YYYY]", help="A climatology's reference year, or the years of a series."),
+]
 Metadata = Annotated[_Many, Option("--set", metavar="metadata.KEY=VALUE", help="An attribute of the file.")]
 
 Columns = Annotated[

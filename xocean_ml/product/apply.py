@@ -20,9 +20,11 @@ from xocean_ml.learn.published import PUBLISHED, published
 from xocean_ml.product.build.grids import records_of
 from xocean_ml.product.recipe.mistakes import suggestion
 from xocean_ml.product.recipe.schema import slug
+from xocean_ml.product.recipe.spans import Years, parse_years
 from xocean_ml.product.recipe.wording import as_flags
 from xocean_ml.product.report.tables import extrapolation
 from xocean_ml.product.spreadsheets import with_our_columns, write_csv
+from xocean_ml.product.years import labelled, within, year_for_each
 from xocean_ml.quantities.door.companions import check_names
 from xocean_ml.quantities.lookup import identify
 from xocean_ml.quantities.marks import MARKS
@@ -138,7 +140,7 @@ def _write_table(
 
 
 def _predict_grid(
-    model: Model, files: list[Path], reading: Reading, output: Output, path: Path, level: float
+    model: Model, files: list[Path], reading: Reading, output: Output, path: Path, level: float, years: Years
 ) -> list[str]:
     if unused := reading.table.keys() - {"units"}:
         raise ValueError(f"{files[0].name} is a grid, and {min(unused)}= is for tables. Leave it out.")
@@ -146,9 +148,10 @@ def _predict_grid(
     with ExitStack() as opened:
         (grid,) = _grids([files], given, opened)
         name = _free_name(model, grid)
-        output.write(
-            grid.tracer.predict(model, name=name, level=level), path, variables=[name], dtype="float32"
-        )
+        grid = labelled(within(grid, years), years)
+        year = year_for_each(grid, {name: model}, years)[name]
+        predicted = grid.tracer.predict(model, name=name, level=level, year=year)
+        output.write(predicted, path, variables=[name], dtype="float32")
     # From the file, since a lazy prediction would be computed again.
     with xr.open_dataset(path, chunks={}, decode_times=False) as written:
         stored = next(str(n) for n, v in written.data_vars.items() if name in (n, v.attrs.get(ORIGINAL_NAME)))
@@ -170,21 +173,28 @@ def predict_file(
     grids: Sequence[str] = (),
     network: Path | None = None,
     level: float = 0.9,
+    year: str | None = None,
 ) -> list[str]:
     """Write a model's prediction for a grid or a table, and return the lines of a summary.
 
     A table takes the predictors that it lacks from `grids`. Where the input already holds the target, the
-    prediction is `<target>_predicted`.
+    prediction is `<target>_predicted`. `year` is a reference year or, for a grid, a span such as "1982-2020".
     """
+    try:
+        years = parse_years(year)
+    except ValueError as error:
+        raise ValueError(f"--year: {error}, not {year!r}.") from None
     loaded, files, groups = _model(model, network), _files(source), [_files(grid) for grid in grids]
     is_grid, name = _is_grid(files[0]), loaded.target.name
     inputs = [*files, *(path for group in groups for path in group), Path(model), *filter(None, [network])]
     path = output.checked(f"{slug(Path(source).stem)}-{slug(name)}{'.nc' if is_grid else '.csv'}", inputs)
     if is_grid and (grids or path.suffix == ".csv"):
         raise ValueError(f"{source} is a grid. --grid and a .csv output are for tables; write .nc or .zarr.")
+    if isinstance(years, range) and not is_grid:
+        raise ValueError(f"{source} is a table, and a span of years is for grids. Give --year one year.")
     if is_grid:
         with _worded(variable="names"):
-            return _predict_grid(loaded, files, reading, output, path, level)
+            return _predict_grid(loaded, files, reading, output, path, level, years)
     with ExitStack() as opened:
         with _worded(units="grid-units", variable="names"):
             opened_grids = _grids(groups, reading.grid, opened)
@@ -195,7 +205,7 @@ def predict_file(
                     grid.drop_vars([name, loaded.target.quantity], errors="ignore")
                 )
             name = _free_name(loaded, samples)
-            predicted = samples.tracer.predict(loaded, name=name, level=level).compute()
+            predicted = samples.tracer.predict(loaded, name=name, level=level, year=years).compute()
     _write_table(predicted, read, files, reading, output, path)
     return [*filter(None, [extrapolation(predicted, name)]), f"Wrote {path}"]
 

@@ -10,12 +10,14 @@ from typing import Any
 
 from xocean_ml.product.build.cache import Cache
 from xocean_ml.product.build.folder import MANIFEST, PRIVATE, Folder
-from xocean_ml.product.build.stages import Plan, Stage
+from xocean_ml.product.build.rehearsal import rehearse
+from xocean_ml.product.build.stage import Stage
+from xocean_ml.product.build.stages import Plan
 from xocean_ml.product.recipe.checks import check
 from xocean_ml.product.recipe.loading import PathLike, load, private_beside
 from xocean_ml.product.recipe.mistakes import RecipeError
 from xocean_ml.product.recipe.schema import slug
-from xocean_ml.product.report import page
+from xocean_ml.product.report import summary
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,7 +73,7 @@ def _check_names(cache: Cache, stages: list[Stage]) -> None:
     for key, section in cache.recipe.with_paths().items():
         if clash := outputs & {Path(path).resolve() for path in section.path}:
             raise RecipeError(
-                f"{key}.path: this build would replace {min(clash)}. Choose another folder with --out."
+                f"{key}: this build would replace {min(clash)}. Choose another folder with --out."
             )
 
 
@@ -151,13 +153,13 @@ def build(
                 continue
             if not ran:
                 say("Checking the recipe against its inputs")
-                cache.rehearse()
+                rehearse(cache)
             say(label)
             folder.run(stage.name, key, stage.files, stage.write, **stage.notes())
             ran.append(stage.name)
         names = [stage.name for stage in stages]
         folder.finish(names)
-        summary = page.summary(parsed, folder.path, cache.product, cache.models)
+        lines = summary.lines(cache.contents)
     kept = tuple(name for name in names if name not in ran)
     home = folder.path
     return Build(
@@ -166,7 +168,7 @@ def build(
         home / "report.html",
         tuple(ran),
         kept,
-        tuple(summary),
-        tuple(folder.locate(cache.model_file(name)) for name in cache.variants),
+        tuple(lines),
+        tuple(folder.locate(variant.file) for variant in cache.variants.values()),
         folder.private if any(name.startswith(PRIVATE) for name in folder.written) else None,
     )

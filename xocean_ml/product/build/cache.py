@@ -1,25 +1,26 @@
-"""What the stages of one build share: its grid, samples and models, and the keys that say if they changed."""
+"""What the stages of one build share: its targets, their models and the product."""
 
 import json
-from contextlib import ExitStack
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import xarray as xr
 
-from xocean_ml.analysis import emission_files
 from xocean_ml.analysis.emissions import open_target
-from xocean_ml.grid.climatology import CLIMATOLOGY_PERIOD
+from xocean_ml.grid.isopycnals.columns import SIGMA0
 from xocean_ml.io.grids import open_grid
 from xocean_ml.learn.model import Model, load_model
-from xocean_ml.product.build import grids, models, samples
-from xocean_ml.product.build.folder import PRIVATE, Folder, digest
-from xocean_ml.product.recipe.mistakes import RecipeError, choose, under
-from xocean_ml.product.recipe.schema import Recipe, slug
-from xocean_ml.product.report import figures, tables
-from xocean_ml.quantities.door.companions import check_names
+from xocean_ml.product.build import fields, grids
+from xocean_ml.product.build.folder import Folder, digest
+from xocean_ml.product.build.sources import Sources
+from xocean_ml.product.build.targets import samples
+from xocean_ml.product.build.targets.target import Target
+from xocean_ml.product.recipe.mistakes import under
+from xocean_ml.product.recipe.schema import Figure, Recipe, slug
+from xocean_ml.product.report import overview
+from xocean_ml.product.report.contents import Contents, Entry
+from xocean_ml.product.report.tables import named_in
+from xocean_ml.quantities.door.companions import check_names, owners
 from xocean_ml.quantities.provenance import INPUTS, inputs_of, with_inputs
 
 
@@ -27,50 +28,30 @@ class Cache:
     """One build. Everything costly is made on first use, so a stage that is kept costs nothing."""
 
     def __init__(self, recipe: Recipe, folder: Folder) -> None:
-        self.recipe, self.folder, self.variants = recipe, folder, models.variants(recipe)
-        #: Closes the files that the build has opened.
-        self.opened = ExitStack()
-        self.main = next(iter(self.variants))
+        self.recipe, self.folder, self.sources = recipe, folder, Sources(recipe)
+        self.opened = self.sources.opened
+        self.targets = [Target(name, self.sources, folder) for name in recipe.target]
+        self.variants = {variant.name: variant for target in self.targets for variant in target.variants}
+        self.main = self.targets[0].main.name
         self.product_file = slug(recipe.name) + (".zarr" if recipe.format == "zarr" else ".nc")
-        #: What tells the files of several models apart.
-        self.tags = {name: f"-{method}" * (len(self.variants) > 1) for name, method in self.variants.items()}
+        self.tables, self.figures = self._entries("tables", ".csv"), self._entries("figures", ".png")
+        #: The variables that the report shows unasked, with their statistic.
+        self.headlined = dict.fromkeys(self.variants, "mean")
+        self.headlined |= {name: "total" for name, step in recipe.derived.items() if step.verb == "flux"}
 
-    def with_samples(self, name: str) -> str:
-        """The name for a file that holds samples."""
-        is_shared = self.recipe.observations.share or self.recipe.model.published
-        return name if is_shared else PRIVATE + name
-
-    def model_file(self, name: str) -> str:
-        return self.with_samples(f"model{self.tags[name]}.nc")
-
-    @cached_property
-    def _grid_files(self) -> dict[str, list[Path]]:
-        return {name: grids.files_of(grid) for name, grid in self.recipe.grids.items()}
-
-    @cached_property
-    def _grid_records(self) -> grids.Records:
-        listed = self._grid_files.items()
-        return [r for name, files in listed for r in grids.records_of(files, self.recipe.grids[name].credit)]
-
-    @cached_property
-    def _grid(self) -> xr.Dataset:
-        return grids.assemble(self.recipe, self._grid_files, self._grid_records, self.opened)
-
-    @cached_property
-    def prepared(self) -> samples.PreparedSamples:
-        return samples.prepare(self.recipe, self._grid)
-
-    @cached_property
-    def ranking(self) -> pd.DataFrame | None:
-        if not self.recipe.model.search:
-            return None
-        settings = self.recipe.model.model_dump(exclude={"search": {"best", "subsets"}})
-        checkpoint = self.folder.work / f"search-{digest(self.samples_key, settings)[:16]}.jsonl"
-        return models.ranking(self.recipe, self.variants[self.main], self.prepared.samples, checkpoint)
+    def _entries(self, section: str, suffix: str) -> list[Entry[Any]]:
+        """One that names no variable is made for each target."""
+        entries = []
+        for name, settings in getattr(self.recipe, section).items():
+            tags = {target.main.name: target.tag for target in self.targets}
+            for variable, tag in ({settings.variable: ""} if settings.variable else tags).items():
+                file = f"{section}/{slug(name)}{tag}{suffix}"
+                entries.append(Entry(f"{section}.{name}", file, variable, settings))
+        return entries
 
     @cached_property
     def models(self) -> dict[str, Model]:
-        return {name: load_model(self.folder.locate(self.model_file(name))) for name in self.variants}
+        return {name: load_model(self.folder.locate(variant.file)) for name, variant in self.variants.items()}
 
     @cached_property
     def product(self) -> xr.Dataset:
@@ -80,52 +61,39 @@ class Cache:
         records = [r for r in inputs_of(written) if "sha256" in r or r["name"] != self.product_file]
         return written.assign_attrs({INPUTS: json.dumps(records)})
 
-    def fields(self, chosen: dict[str, Model]) -> xr.Dataset:
-        return models.fields(self.recipe, grids.with_constants(self._grid, self.recipe.domain), chosen)
+    @property
+    def contents(self) -> Contents:
+        """Once the stages before the report have run."""
+        written = self.folder.files_of(["overview"])
+        trends = [entry for entry in overview.trend_tables(self.headlined) if entry.file in written]
+        product = with_inputs(self.product, self.sources.polygons)
+        return Contents(
+            self.recipe, self.folder.path, product, self.targets, self.models, self.tables + trends
+        )
 
-    def computed(self, fields: xr.Dataset) -> list[str]:
-        inputs = {*self._grid.variables, *self.recipe.domain.constants}
-        checks = check_names(fields)
-        return [str(name) for name in fields.data_vars if name not in inputs | checks]
+    @cached_property
+    def overview_figures(self) -> list[Entry[Figure]]:
+        shown = self.beside(self.product, {SIGMA0}) if "depth" in self.product.dims else self.product
+        return overview.figures(shown, self.headlined, overview.covered(self.figures, self.tables))
+
+    def fields(self, chosen: dict[str, Model]) -> xr.Dataset:
+        return fields.cell_by_cell(self.recipe, self.sources.grid, chosen)
+
+    def computed(self, ds: xr.Dataset) -> list[str]:
+        others = {*self.sources.grid.variables, *self.recipe.domain.constants, *check_names(ds)}
+        return [str(name) for name in ds.data_vars if name not in others]
+
+    def beside(self, ds: xr.Dataset, names: set[str]) -> xr.Dataset:
+        """The product with those of the grid's variables that a table or a figure names."""
+        return grids.beside(ds, self.sources.grid, names, self.recipe.domain)
 
     @cached_property
     def truth(self) -> xr.Dataset | None:
-        truth = samples.true_model(self.recipe)
-        return truth and self.fields(dict.fromkeys(self.variants, truth))  # type: ignore[return-value]
-
-    def rehearse(self) -> None:
-        """Make every call lazily, with models that take no time to fit, so that mistakes show now."""
-        recipe = self.recipe
-        if recipe.model.published:
-            trial = self.fields(
-                {k: models.published_model(recipe, name) for k, name in self.variants.items()}
-            )
-        else:
-            trial = self.fields(self.prepared.stand_ins)
-        computed = self.computed(trial)
-        dims = {dim for name in computed for dim in trial[name].dims}
-        if "month" in dims and not (
-            recipe.metadata.get(CLIMATOLOGY_PERIOD) or trial.attrs.get(CLIMATOLOGY_PERIOD)
-        ):
-            raise RecipeError(
-                f"metadata.{CLIMATOLOGY_PERIOD}: the product is a monthly climatology, and its inputs do not "
-                f"state their years. Pass --set metadata.{CLIMATOLOGY_PERIOD}=YYYY-YYYY."
-            )
-        companions = [f"{n}_{s}" for n in computed for s in ("lower", "upper", "std") if n in self.variants]
-        for name, figure in recipe.figures.items():
-            known = computed + companions * (not recipe.model.published)
-            choose(f"figures.{name}.variable", figure.variable or self.main, known, "in the product")
-            with under(f"figures.{name}"):
-                figures.check_axes(figure, trial.get(figure.variable or self.main, trial[self.main]))
-        for name, table in recipe.tables.items():
-            choose(f"tables.{name}.variable", table.variable or self.main, computed, "in the product")
-            with under(f"tables.{name}"):
-                tables.summarised(table, trial, table.variable or self.main, table.by)
-        if recipe.emissions:
-            emitted = self.emissions(trial)
-            if recipe.emissions.model:
-                with under("emissions"):
-                    emission_files.laid_out(emitted, recipe.emissions.model, None, recipe.emissions.gaps)
+        if not (truth := samples.true_model(self.targets[0].recipe)):
+            return None
+        if self.recipe.domain.year and "time" not in self.sources.grid.dims:
+            return None  # A published model knows no years.
+        return fields.across_steps(self.recipe, self.fields(dict.fromkeys(self.variants, truth)), self.main)
 
     def emissions(self, ds: xr.Dataset) -> xr.Dataset:
         wanted = self.recipe.emissions
@@ -135,39 +103,18 @@ class Cache:
             cells = self.opened.enter_context(open_target(wanted.path)) if wanted.path else wanted.resolution
             return with_inputs(ds.tracer.emissions(cells, flux=wanted.variable, gaps=wanted.gaps), records)
 
-    # Keys: each changes with whatever its result depends on.
-
-    def settings(self, *keys: str) -> dict[str, Any]:
-        return self._portable.model_dump(include=set(keys))
-
-    @cached_property
-    def _portable(self) -> Recipe:
-        """The recipe with each file's name and checksum in place of its path, so that inputs may move."""
-        recipe = self.recipe.model_copy(deep=True)
-        for key, section in recipe.with_paths().items():
-            section.path = [] if key.startswith("grids.") else [digest(grids.records_of(section.path))]
-        return recipe
-
-    @cached_property
-    def _grid_key(self) -> str:
-        return digest(self._grid_records, self.settings("target", "grids", "domain"))
-
-    @cached_property
-    def samples_key(self) -> str:
-        model = self.recipe.model
-        formulas = [method for method in self.variants.values() if method in models.FORMULAS]
-        predictors = (model.predictors, model.preset, model.search and model.search.always, formulas)
-        seed = self.recipe.observations.simulate and self.recipe.seed
-        return digest(self._grid_key, self.settings("observations"), predictors, seed)
-
-    def model_key(self, method: str, *ignored: str) -> str:
-        if self.recipe.model.published:
-            return digest(method, self._portable.model.path)
-        settings = self._portable.model.model_dump(exclude={"method": True, "search": set(ignored)})
-        return digest(self.samples_key, method, settings, self.recipe.seed)
+    def on_density(self, ds: xr.Dataset) -> xr.Dataset:
+        wanted = self.recipe.on_density
+        assert wanted is not None
+        names = [name for name in self.computed(ds) if "depth" in ds[name].dims and name not in owners(ds)]
+        with under("on_density"):
+            ds = self.beside(ds, {SIGMA0} | named_in(wanted.keywords))
+            return ds.tracer.on_density(wanted.levels, **{"variables": names} | wanted.keywords)
 
     def model_checksums(self) -> dict[str, str]:
-        return self.folder.files_of(f"model{tag}" for tag in self.tags.values())
+        return self.folder.files_of(f"model{variant.tag}" for variant in self.variants.values())
 
     def values_key(self) -> str:
-        return digest(self._grid_key, self.model_checksums(), self.settings("derived"))
+        """It changes with any number in the product."""
+        settings = self.sources.settings("domain", "derived")
+        return digest(self.sources.grid_key, self.model_checksums(), settings)

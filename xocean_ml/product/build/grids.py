@@ -17,6 +17,7 @@ from xocean_ml.io.grids import open_grid
 from xocean_ml.product.recipe.mistakes import under
 from xocean_ml.product.recipe.schema import Domain, Grid, Recipe
 from xocean_ml.product.recipe.wording import OPENING
+from xocean_ml.product.years import within
 from xocean_ml.quantities.door.companions import owners
 from xocean_ml.quantities.door.field import put
 from xocean_ml.quantities.door.inputs import SURFACE_METRES, Inputs
@@ -26,6 +27,12 @@ from xocean_ml.sample import PRODUCTS
 Records = list[dict[str, Any]]
 #: Chunks are what the cores share, and a prediction costs far more per cell than reading does.
 _CELLS_PER_CHUNK = 2**14
+#: What tables and figures derive for themselves, and from what.
+_MADE_FROM = {
+    "sigma0": {"temperature", "salinity"},
+    "potential_temperature": {"temperature", "salinity"},
+    "aou": {"temperature", "salinity", "oxygen"},
+}
 
 
 def files_of(grid: Grid) -> list[Path]:
@@ -170,5 +177,21 @@ def assemble(
 
 
 def with_constants(ds: xr.Dataset, domain: Domain) -> xr.Dataset:
-    """The Dataset plus the values that hold everywhere."""
-    return ds.assign({name: ((), c.value, {"units": c.units}) for name, c in domain.constants.items()})
+    """The Dataset plus the values that hold everywhere and always."""
+    fixed = {name: constant for name, constant in domain.constants.items() if name not in domain.yearly}
+    return ds.assign({name: ((), c.value, {"units": c.units}) for name, c in fixed.items()})
+
+
+def beside(product: xr.Dataset, grid: xr.Dataset, names: set[str], domain: Domain) -> xr.Dataset:
+    """A written product with those of the named variables that only the grid has."""
+    for name in names & _MADE_FROM.keys():
+        names = names | _MADE_FROM[name]
+    if not (wanted := sorted(names & {*map(str, grid.data_vars)} - {*product.variables})):
+        return product
+    # The file may hold the cells in another order.
+    grid = _placed(
+        within(grid.drop_vars(set(grid.data_vars) - set(wanted)), domain.years), product, "nearest"
+    )
+    if "month" in grid.dims and "month" not in product.dims:
+        product = product.assign_coords(month=grid.variables["month"])
+    return product.assign({name: grid.variables[name] for name in wanted})

@@ -17,6 +17,8 @@ from xocean_ml.sample import PRODUCTS
 
 PathLike = str | os.PathLike[str]
 MOST_BYTES = 1_000_000
+#: This file's name says nothing of its product, which is named for its targets.
+_TEMPLATE = "template"
 
 
 def shipped() -> dict[str, Path]:
@@ -60,6 +62,8 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
         # A product_version of 1.10 is not the number 1.1.
         words = key in ("name", "target") or (key.startswith("metadata.") and "geospatial" not in key)
         if words and not text.startswith(("[", '"')):
+            if key == "target" and "," in text:
+                settings[key] = [name.strip() for name in text.split(",")]
             continue
         try:
             (settings[key],) = tomllib.loads(f"value = {text}").values()
@@ -113,6 +117,8 @@ def _explained(error: ValidationError) -> str:
         location = found["loc"]
         if location[:1] == ("metadata",) or location[:2] == ("emissions", "resolution"):
             location = location[:2]  # The rest names each type that was tried.
+        elif location[:2] == ("domain", "constants"):
+            location = location[:4]
         if found["type"] == "extra_forbidden":
             text = f"there is no such key. {suggestion(location[-1], _keys_at(location[:-1]))}"
         elif found["type"] == "missing":
@@ -123,7 +129,7 @@ def _explained(error: ValidationError) -> str:
         elif found["type"] in ("model_type", "dict_type"):
             text = f"this is a section of keys, not {found['input']!r}. To remove it, set it to nothing."
         else:
-            text = f"{found['msg']}, not {found['input']!r}."
+            text = f"{found['msg'].removeprefix('Value error, ')}, not {found['input']!r}."
         lines.setdefault(".".join(map(str, location)), text)
     return "\n".join(f"{key}: {text}" for key, text in lines.items())
 
@@ -165,20 +171,23 @@ def load(recipe: PathLike | Mapping[str, Any], settings: Mapping[str, Any] | Non
         raw, folder, own = copy.deepcopy(_plain(recipe)), Path.cwd(), {}
     else:
         path = locate(recipe)
-        raw, folder = {"name": path.stem} | read_toml(path), path.absolute().parent
-        own = _own_paths(path)
+        raw, folder, own = read_toml(path), path.absolute().parent, _own_paths(path)
+        if path.stem != _TEMPLATE:
+            raw.setdefault("name", path.stem)
     for key, value in (settings or {}).items():
         _assign(raw, key, value)
     try:
         parsed = Recipe.model_validate(raw)
     except ValidationError as error:
         raise RecipeError(_explained(error)) from None
+    if "name" not in raw and not isinstance(recipe, Mapping):
+        parsed.name = "-".join(parsed.target)
     for key, section in parsed.with_paths().items():
-        replaced = any(f"{key}.path.".startswith(f"{setting}.") for setting in settings or ())
+        replaced = any(f"{key}.".startswith(f"{setting}.") for setting in settings or ())
         if not replaced and [Path(path).name for path in own.get(key, [])] == section.path != []:
             section.path = own[key] if all(Path(path).exists() for path in own[key]) else section.path
-        with under(f"{key}.path"):
-            section.path = _files(f"{key}.path", section.path, Path.cwd() if replaced else folder)
+        with under(key):
+            section.path = _files(key, section.path, Path.cwd() if replaced else folder)
     with under("recipe"):
         as_toml(parsed, str)  # A Python caller's value that TOML cannot hold must not fail the last stage.
     return parsed
@@ -193,6 +202,10 @@ def as_toml(recipe: Recipe, spell: Callable[[Path], str], without: Iterable[str]
     # Defaults that shape a result are spelt out, so that a reader need not know them.
     if not recipe.model.published:
         stated["model"] = {"validation": recipe.model.validation} | stated.get("model", {})
+    for target, model in spelt.model_of.items():  # Here a default overrides.
+        stated["model_of"][target] = model.model_dump(exclude_unset=True)
+    if len(recipe.target) == 1:
+        (stated["target"],) = recipe.target
     for section_name, key in (("figures", "plot"), ("tables", "statistic")):
         for name, entry in stated.get(section_name, {}).items():
             stated[section_name][name] = {key: getattr(getattr(recipe, section_name)[name], key)} | entry

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from xocean_ml.product.recipe.schema import Recipe
 from xocean_ml.product.recipe.wording import as_settings
 
 
@@ -49,3 +50,18 @@ def under(key: str, section: str = "", keywords: tuple[str, ...] = ()) -> Iterat
         raise
     except (ValueError, TypeError) as error:
         raise RecipeError(f"{key}: {as_settings(str(error), section or key, keywords)}") from error
+
+
+@contextmanager
+def about(recipe: Recipe, target: str) -> Iterator[None]:
+    """Say which of several targets a mistake concerns, and name its own key where it has one."""
+    try:
+        yield
+    except RecipeError as error:
+        message = str(error)
+        own = recipe.model_of[target].model_fields_set if target in recipe.model_of else ()
+        if any(message.startswith(f"model.{key}") for key in own):
+            raise RecipeError(message.replace("model", f"model_of.{target}", 1)) from error
+        if len(recipe.target) > 1:
+            raise RecipeError(f"{message} (This concerns the target {target!r}.)") from error
+        raise

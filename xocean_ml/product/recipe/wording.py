@@ -12,7 +12,7 @@ from xocean_ml.quantities.table import QUANTITIES
 
 READING = ("columns", "units", "flags", "missing", "dayfirst", "date_format", "decimal", "sheet", "encoding")
 OPENING = ("variables", "names", "units", "chunks", "depths")
-_OTHERS = ("method", "max_distance", "bottom", "interpolate_time", "level")
+_OTHERS = ("method", "max_distance", "bottom", "interpolate_time", "level", "year")
 _KEYWORD = re.compile(r"""(?<![\w.'"-])(\w+)=(\{[^{}]*\}|\[[^\[\]]*\]|'[^']*'|True|False|\d+(?:\.\d+)?)?""")
 _SETTING_UNITS = re.compile(
     r"for instance ds\[('[^']*')\]\.attrs\['units'\] = ('[^']*'), or with units= when reading the file"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -10,8 +11,9 @@ from xocean_ml.chemistry import transfer
 from xocean_ml.chemistry.flux import WITHOUT_ICE
 from xocean_ml.learn.model import Model
 from xocean_ml.learn.regressors.blend import Blend
-from xocean_ml.product.build.samples import DROPPED
+from xocean_ml.product.build.targets.samples import DROPPED
 from xocean_ml.product.recipe.schema import Recipe
+from xocean_ml.product.report.contents import Contents
 from xocean_ml.quantities.provenance import inputs_of, steps_of
 from xocean_ml.version import __version__
 
@@ -25,22 +27,22 @@ _METHODS = {
     "linear": "a linear regression",
     "stepwise": "a stepwise linear regression",
 }
-_SCALES = {"log": "the logarithm of ", "asinh": "the inverse hyperbolic sine of "}
+_SCALES = {"log": "the logarithms of ", "asinh": "the inverse hyperbolic sines of "}
 
 
-def _samples(recipe: Recipe, removed: pd.DataFrame) -> Iterator[str]:
+def _samples(recipe: Recipe, removed: pd.DataFrame, of: str) -> Iterator[str]:
     read, used = removed["count"].iloc[[0, -1]]
     dropped = removed["count"][removed["reason"].str.startswith(DROPPED)].sum()
     if simulate := recipe.observations.simulate:
         yield f"We simulated {read:,} samples along cruises through the field of the {simulate.truth} model."
     else:
-        yield f"We read {read:,} samples and took the predictors that they lacked from the grids."
+        yield f"We read {read:,} samples{of} and took the predictors that they lacked from the grids."
     yield f"Missing values and quality control removed {dropped:,}, which left {read - dropped:,}."
     if recipe.observations.bin:
         yield f"These were averaged into {used:,} cells, with the grid's predictors."
 
 
-def _grid(recipe: Recipe, product: xr.Dataset) -> Iterator[str]:
+def _grid(recipe: Recipe, product: xr.Dataset, dated_predictors: bool) -> Iterator[str]:
     steps, domain = steps_of(product), recipe.domain
     if any(step["verb"] == "climatology" for step in steps):
         yield "Time series of predictors were averaged by calendar month."
@@ -54,7 +56,18 @@ def _grid(recipe: Recipe, product: xr.Dataset) -> Iterator[str]:
         )
         yield f"Any gaps at sea were filled with {way}."
     for name, constant in domain.constants.items():
-        yield f"We held {name} at {constant.value:g} {constant.units}."
+        credit = f" ({constant.credit})" if constant.credit else ""
+        if constant.first_year is None:
+            yield f"We held {name} at {constant.value:g} {constant.units}{credit}."
+        elif isinstance(domain.year, int):
+            value = np.atleast_1d(constant.value)[domain.year - constant.first_year]
+            yield f"We held {name} at {value:g} {constant.units}, its value in {domain.year}{credit}."
+        else:
+            yield f"We gave {name} one value for each year{credit}."
+    if isinstance(domain.year, int) and "time" not in product.dims:
+        yield f"The maps are for the reference year {domain.year}."
+    elif "time" in product.dims and not dated_predictors:
+        yield "The predictors repeat each year, so the maps show long-term change and no year's own weather."
     words = {
         "lat": "latitudes",
         "lon": "longitudes",
@@ -79,7 +92,7 @@ def _model(name: str, model: Model) -> Iterator[str]:
             method += f" ({model.regressor.member_count} members)"
         scale = _SCALES.get(model.target.transform, "")
         yield (
-            f"For {name} we fitted {method} to {scale}{model.target.name} in {record['samples']:,} "
+            f"For {name} we fitted {method} to {scale}{record['samples']:,} "
             f"samples, with the predictors {predictors} and the seed {record['seed']}."
         )
         if scale:
@@ -110,27 +123,28 @@ def _derived(name: str, verb: str, attrs: Mapping[str, Any]) -> str:
         formula += ", with air-side resistance" if is_dms and attrs["formula"] == "N00" else ""
         air = f"; in the air: {attrs['air']}" if "air" in attrs else ""
         return (
-            f"The flux {name} follows {formula} (wind correction: {attrs['wind_correction']}; "
+            f"The {name} follows {formula} (wind correction: {attrs['wind_correction']}; "
             f"Schmidt scaling: {attrs['schmidt_scaling']}; {ice}{air})."
         )
     if verb == "barite_saturation":
         return (
-            f"Barite saturation ({name}) uses the {attrs['coefficients']} coefficients; the package's two "
+            f"The {name} uses the {attrs['coefficients']} coefficients; the package's two "
             "sets are fits to PHREEQC, and not those of Rushdi et al. (2000)."
         )
-    return f"We also derived {name}, the {attrs['long_name']}."
+    return f"We also derived the {name}."
 
 
-def paragraph(
-    recipe: Recipe, product: xr.Dataset, models: Mapping[str, Model], removed: pd.DataFrame | None
-) -> str:
+def paragraph(contents: Contents, dated_predictors: bool) -> str:
+    recipe, product, words = contents.recipe, contents.product, contents.words
     simulated = [record["name"] for record in inputs_of(product) if record.get("simulated")]
-    sentences = [
-        *[f"These inputs are simulated, not measured: {', '.join(simulated)}."] * bool(simulated),
-        *(() if removed is None else _samples(recipe, removed)),
-        *_grid(recipe, product),
-        *(sentence for name, model in models.items() for sentence in _model(name, model)),
-        *(_derived(name, step.verb, product[name].attrs) for name, step in recipe.derived.items()),
+    sentences = [f"These inputs are simulated, not measured: {', '.join(simulated)}."] if simulated else []
+    for target in (target for target in contents.targets if target.is_fitted):
+        of = f" for {words[target.main.name]}" if target.tag else ""
+        sentences += _samples(recipe, contents.ledger(target), of)
+    sentences += [
+        *_grid(recipe, product, dated_predictors),
+        *(sentence for name, model in contents.models.items() for sentence in _model(words[name], model)),
+        *(_derived(words[name], step.verb, product[name].attrs) for name, step in recipe.derived.items()),
         *["Means and totals are weighted by true area or volume, and by time."] * bool(recipe.tables),
         f"All steps used xocean_ml {__version__}.",
     ]

@@ -1,167 +1,85 @@
-"""The report and the summary, made from a build's written files."""
+"""The report: one HTML page that needs no other file."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import xarray as xr
 
-from xocean_ml.learn.model import Model
-from xocean_ml.learn.summary import findings
-from xocean_ml.product.build.samples import REMOVED
-from xocean_ml.product.recipe.schema import Recipe, slug
-from xocean_ml.product.report import figures, methods, tables
+from xocean_ml.product.build.targets.target import Target, Variant
+from xocean_ml.product.recipe.schema import Figure
+from xocean_ml.product.report import captions, cells, diagnostics, methods, summary
+from xocean_ml.product.report.contents import Contents, Entry
 from xocean_ml.quantities.provenance import inputs_of, is_simulated
 from xocean_ml.version import __version__
 
-_HEADINGS = {
-    "lat_range": "Latitude (°N)",
-    "depth_range": "Depth (m)",
-    "supply_gmol_per_year": "Supply (Gmol per year)",
-    "lower": "90 % interval: from",
-    "upper": "to",
-    "true": "Simulation's truth",
-    "outside_share": "From extrapolated cells",
-    "sea_share": "Of the world ocean",
-    "description": "Held out",
-    "r2": "R²",
-    "r2_transformed": "R², fitted scale",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "coverage": "Inside 90 % interval",
-    "n": "Samples",
-    "obs": "Position in samples.nc",
-    "source_row": "Row of the file",
-    "source_file": "File",
-    "set_aside": "Set aside",
-    "selection_rmse_transformed": "RMSE on the fitted scale: selection",
-    "test_rmse_transformed": "test",
-}
-_SHARES = ("outside_share", "sea_share", "coverage")
-_MOST_OUTLIERS = 20
-_SKILL = ("split", "description", "n", "r2", "r2_transformed", "rmse", "mae", "bias", "coverage")
+_RANKING = ("rank", "predictors", "selection_rmse_transformed", "test_rmse_transformed")
 
 
-def _cell(column: str, value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    if column in _SHARES:
-        return f"{100 * value:.1f} %"
-    if isinstance(value, str):
-        return value
-    if isinstance(value, int) or abs(value) >= 1000:
-        return f"{value:,.0f}"
-    return f"{value:.3f}" if column.startswith("r2") else f"{value:#.4g}"
+@dataclass(frozen=True)
+class _Parts:
+    """What the template lays out."""
 
+    contents: Contents
+    #: Those that are handed over.
+    files: list[str]
 
-def _table(title: str, frame: pd.DataFrame, headings: Mapping[str, str] | None = None) -> dict[str, Any]:
-    names, columns = _HEADINGS | dict(headings or {}), list(map(str, frame))
-    return {
-        "title": title,
-        "headings": [names.get(column, column.capitalize()) for column in columns],
-        "numeric": [frame[column].dtype.kind in "fi" for column in frame],
-        "rows": [list(map(_cell, columns, row)) for row in frame.itertuples(index=False)],
-    }
+    def images(self, captioned: dict[str, str]) -> list[dict[str, str]]:
+        """Those of the figures that were drawn."""
+        folder = self.contents.folder
+        return [
+            {"caption": caption, "data": base64.b64encode((folder / file).read_bytes()).decode()}
+            for file, caption in captioned.items()
+            if file in self.files
+        ]
 
+    def _diagnostics(self, plots: Sequence[str], tag: str, name: str) -> list[dict[str, str]]:
+        called = self.contents.words[name]
+        return self.images({f"figures/{p}{tag}.png": captions.OF_A_MODEL[p].format(called) for p in plots})
 
-def _results(
-    recipe: Recipe, folder: Path, models: Mapping[str, Model]
-) -> list[tuple[Any, str, pd.DataFrame]]:
-    return [
-        (table, table.variable or next(iter(models)), pd.read_csv(folder / f"tables/{slug(name)}.csv"))
-        for name, table in recipe.tables.items()
-    ]
+    def skill(self, variant: Variant) -> dict[str, Any]:
+        model = self.contents.models[variant.name]
+        return {
+            "table": cells.skill(self.contents.words[variant.name], model),
+            "covered": "coverage" in model.skill,
+            "images": self._diagnostics(diagnostics.SKILL, variant.tag, variant.name),
+        }
 
+    def findings(self, variant: Variant) -> dict[str, Any]:
+        model, called = self.contents.models[variant.name], self.contents.words[variant.name]
+        tables = []
+        if len(model.outliers):
+            tables.append(cells.outliers(called, model, self.contents.recipe.observations.share))
+        if len(model.offsets):
+            tables.append(cells.offsets(called, model))
+        return {
+            "tables": tables,
+            "images": self._diagnostics(diagnostics.FINDINGS, variant.tag, variant.name),
+        }
 
-def _result_table(table: Any, variable: str, frame: pd.DataFrame, product: xr.Dataset) -> dict[str, Any]:
-    last, statistic = frame.iloc[-1], table.statistic.replace("_", " ").capitalize()
-    units = tables.units_of(last)
-    title = f"{statistic} of {variable}: {product[variable].attrs.get('long_name', variable)}"
-    headings = {"value": last.get("formula", statistic), "alternative": last.get("alternative_formula")}
-    shown = frame.drop(columns=["units", "formula", "alternative_formula", "inputs"], errors="ignore")
-    return _table(f"{title} ({units})" if units else title, shown, headings)
+    def search(self, target: Target) -> dict[str, Any]:
+        best = self.contents.read(f"tables/search{target.tag}.csv").filter(_RANKING)
+        title = f"The best of {len(best)} subsets for {self.contents.words[target.main.name]}"
+        images = self._diagnostics(["search"], target.tag, target.main.name)
+        return {"tables": [cells.table(title, best.head(10))], "images": images}
 
-
-def _outlier_table(model: Model) -> dict[str, Any] | None:
-    outliers = model.outliers
-    if outliers.empty:
-        return None
-    shown = outliers.head(_MOST_OUTLIERS).assign(
-        set_aside=lambda table: table["set_aside"].map({True: "yes", False: "no"})
-    )
-    shown = shown.drop(columns=[name for name in shown if (shown[name].isna() | (shown[name] == "")).all()])
-    first = f", the first {_MOST_OUTLIERS} of {len(outliers):,}" * (len(outliers) > _MOST_OUTLIERS)
-    return _table(f"Outliers of {model.target.name}{first}", shown)
-
-
-def summary(
-    recipe: Recipe, folder: Path, product: xr.Dataset, models: Mapping[str, Model], with_values: bool = True
-) -> list[str]:
-    """A few lines: whether anything was simulated, the skill, any outliers, and each table's figure for the whole."""
-    lines = []
-    if recipe.observations.simulate:
-        lines.append("The observations are SIMULATED: nothing here was measured.")
-    elif is_simulated(product):
-        lines.append("Some inputs are SIMULATED, not measured.")
-    for name, model in models.items():
-        if model.validation:
-            main = model.validation.skill[0]
-            held = f"; 90 % intervals held {100 * main['coverage']:.0f} %" if "coverage" in main else ""
-            lines.append(
-                f"Skill of {name} ({model.method}, {model.provenance['samples']:,} samples; held out: "
-                f"{main['description']}): R2 {main['r2']:.2f}, RMSE {main['rmse']:.3g}{held}"
-            )
-        lines += [*findings(model, with_values), *filter(None, [tables.extrapolation(product, name)])]
-    headlines = (tables.headline(*result) for result in _results(recipe, folder, models))
-    return lines + list(dict.fromkeys(filter(None, headlines)))
+    def samples(self, target: Target) -> dict[str, Any]:
+        title = f"What became of the samples of {self.contents.words[target.main.name]}"
+        images = self._diagnostics(["samples"], target.tag, target.main.name)
+        return {"tables": [cells.table(title, self.contents.ledger(target))], "images": images}
 
 
 def render(
-    recipe: Recipe,
-    folder: Path,
-    files: list[str],
-    product: xr.Dataset,
-    models: Mapping[str, Model],
-    tags: Mapping[str, str],
+    contents: Contents, drawn: Sequence[Entry[Figure]], files: list[str], dated_predictors: bool
 ) -> str:
-    """One HTML page that needs no other file. Every value is escaped."""
+    """Every value is escaped."""
     import jinja2
 
-    def images(*names: str) -> list[dict[str, str]]:
-        paths = {name: f"figures/{name}.png" for name in names}
-        return [
-            {"label": name.replace("_", " "), "data": base64.b64encode((folder / path).read_bytes()).decode()}
-            for name, path in paths.items()
-            if path in files
-        ]
-
-    def skill(name: str, model: Model) -> dict[str, Any]:
-        scores = model.skill.reset_index().filter(_SKILL)
-        scores = scores.drop(columns="r2_transformed") if model.target.transform == "none" else scores
-        title = f"{name}, by {model.method}" + (
-            f" (errors in {model.target.units})" if model.target.units else ""
-        )
-        return {
-            "table": _table(title, scores),
-            "outliers": _outlier_table(model) if recipe.observations.share else None,
-            "covered": "coverage" in scores,
-            "images": images(*(p + tags[name] for p in figures.MODEL_PLOTS)),
-        }
-
-    removed = (
-        pd.read_csv(folder / REMOVED).filter(["variable", "reason", "count"]) if REMOVED in files else None
-    )
-    search = None
-    if recipe.model.search:
-        best = pd.read_csv(folder / "tables/search.csv").filter(
-            ["rank", "predictors", "selection_rmse_transformed", "test_rmse_transformed"]
-        )
-        search = {
-            "table": _table(f"The best of {len(best)} subsets", best.head(10)),
-            "images": images("search"),
-        }
+    product, parts = contents.product, _Parts(contents, files)
+    fitted = [target for target in contents.targets if target.is_fitted]
+    variants = [variant for target in fitted for variant in target.variants]
     inputs = pd.DataFrame(inputs_of(product)).reindex(columns=["name", "simulated", "credit", "sha256"])
     inputs["simulated"] = inputs["simulated"].map({True: "simulated"})
     environment = jinja2.Environment(
@@ -173,16 +91,27 @@ def render(
     )
     return environment.get_template("report.html.jinja").render(
         attrs=product.attrs,
+        period=_period(contents),
         simulated=is_simulated(product),
-        summary=summary(recipe, folder, product, models, recipe.observations.share),
-        maps=images(*map(slug, recipe.figures)),
-        skills=[skill(name, model) for name, model in models.items() if model.validation],
-        search=search,
-        results=[_result_table(*result, product) for result in _results(recipe, folder, models)],
-        removed=None if removed is None else _table("What became of the samples", removed),
-        samples=images("samples") if removed is not None else [],
-        methods=methods.paragraph(recipe, product, models, removed),
-        inputs=_table("Input files", inputs, {"sha256": "SHA-256"}),
+        summary=summary.lines(contents, for_report=True),
+        maps=parts.images({entry.file: captions.of_figure(entry, contents) for entry in drawn}),
+        skills=[parts.skill(variant) for variant in variants if contents.models[variant.name].validation],
+        searches=[parts.search(target) for target in fitted if target.recipe.model.search],
+        results=[cells.result(entry, contents) for entry in contents.tables],
+        samples=[parts.samples(target) for target in fitted],
+        findings=[found for found in map(parts.findings, variants) if found["tables"]],
+        methods=methods.paragraph(contents, dated_predictors),
+        inputs=cells.table("Input files", inputs, {"sha256": "SHA-256"}),
         files=sorted(files),
         version=__version__,
     )
+
+
+def _period(contents: Contents) -> str:
+    product, year = contents.product, contents.recipe.domain.year
+    if "time" in product.dims:
+        years = product["time"].dt.year.values
+        return f"{years.size} steps from {years.min()} to {years.max()}"
+    if year is not None:
+        return f"Reference year {year}"
+    return f"Climatology of {period}" if (period := product.attrs.get("climatology_period")) else ""

@@ -1,6 +1,5 @@
-"""A recipe's models, and the variables that follow from them."""
+"""The models of one target."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,10 +14,10 @@ from xocean_ml.learn.published import published
 from xocean_ml.learn.regressors.formulas import FORMULAS
 from xocean_ml.learn.regressors.methods import find_preset
 from xocean_ml.product.recipe.mistakes import choose, under
-from xocean_ml.product.recipe.schema import Recipe
+from xocean_ml.product.recipe.schema import TargetRecipe
 
 
-def variants(recipe: Recipe) -> dict[str, str]:
+def variants(recipe: TargetRecipe) -> dict[str, str]:
     """The method or published name behind each predicted variable. Several give `<target>_<method>`."""
     names = recipe.model.published or recipe.model.method or [find_preset(recipe.model.preset).method]
     if len(names) == 1:
@@ -26,23 +25,34 @@ def variants(recipe: Recipe) -> dict[str, str]:
     return {f"{recipe.target}_{name.replace('-', '_')}": name for name in names}
 
 
-def _settings(recipe: Recipe) -> dict[str, Any]:
+def quantity_in(predictor: str) -> str:
+    """The quantity of a predictor such as "log(mld)"."""
+    return predictor.removeprefix("log(").removesuffix(")")
+
+
+def stated_predictors(recipe: TargetRecipe) -> list[str]:
+    """Those that the recipe names, with a search's constant ones."""
+    model = recipe.model
+    return [*(model.predictors or ()), *(model.search.always if model.search else ())]
+
+
+def _settings(recipe: TargetRecipe) -> dict[str, Any]:
     stated = recipe.model.model_dump(include={"transform", "scaling"}, exclude_none=True)
     return {"preset": recipe.model.preset, "seed": recipe.seed} | stated
 
 
-def _validation(recipe: Recipe) -> str | None:
+def _validation(recipe: TargetRecipe) -> str | None:
     return None if recipe.model.validation == "none" else recipe.model.validation
 
 
-def published_model(recipe: Recipe, name: str, key: str = "model.published") -> Model:
+def published_model(recipe: TargetRecipe, name: str, key: str = "model.published") -> Model:
     with under(key):
         model = published(name, *recipe.model.path[:1])
     choose("target", recipe.target, [model.target.name], f"what {name!r} predicts")
     return model
 
 
-def stand_in(recipe: Recipe, method: str, samples: xr.Dataset, predictors: list[str] | None) -> Model:
+def stand_in(recipe: TargetRecipe, method: str, samples: xr.Dataset, predictors: list[str] | None) -> Model:
     """A model with the real one's predictors that takes no time to fit, to try every later step with."""
     if predictors and (search := recipe.model.search):
         predictors = predictors + search.always
@@ -53,7 +63,7 @@ def stand_in(recipe: Recipe, method: str, samples: xr.Dataset, predictors: list[
         )
 
 
-def ranking(recipe: Recipe, method: str, samples: xr.Dataset, checkpoint: Path) -> pd.DataFrame:
+def ranking(recipe: TargetRecipe, method: str, samples: xr.Dataset, checkpoint: Path) -> pd.DataFrame:
     """The search over subsets of the predictors. The recipe's validation is its test."""
     assert recipe.model.search is not None
     options = recipe.model.search.model_dump(exclude={"best"}) | _settings(recipe) | recipe.model.options
@@ -69,7 +79,7 @@ def ranking(recipe: Recipe, method: str, samples: xr.Dataset, checkpoint: Path) 
 
 
 def fitted(
-    recipe: Recipe,
+    recipe: TargetRecipe,
     method: str,
     samples: xr.Dataset,
     predictors: list[str] | None,
@@ -96,14 +106,3 @@ def fitted(
     if "test" in ranked.attrs:
         notes = [*notes, f"The withheld samples, {ranked.attrs['test']}, took no part in that choice"]
     return replace(model, provenance=model.provenance | {"notes": notes})
-
-
-def fields(recipe: Recipe, grid: xr.Dataset, models: Mapping[str, Model]) -> xr.Dataset:
-    """The grid plus every prediction and derived variable, all still lazy."""
-    for name, model in models.items():
-        with under("grids (which must hold every predictor)"):
-            grid = grid.tracer.predict(model, name=name)
-    for name, step in recipe.derived.items():
-        with under(f"derived.{name}"):
-            grid = getattr(grid.tracer, step.verb)(name=name, **step.keywords)
-    return grid

@@ -1,0 +1,1 @@
+"""From observations to the models of each target."""
