@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from xocean_ml.accessor import TracerAccessor, _Verb
+from xocean_ml import verbs
 from xocean_ml.quantities.table import QUANTITIES
 
 ROOT = Path(__file__).parents[1]
@@ -32,9 +32,7 @@ def test_the_reference_has_every_verb_and_quantity():
     from docs.hooks import quantity_table
 
     reference = (ROOT / "docs/reference.md").read_text()
-    for verb in vars(TracerAccessor).values():
-        if isinstance(verb, _Verb):
-            assert verb.location.replace(":", ".") in reference
+    assert all(re.search(rf"^::: .*\.{name}$", reference, re.MULTILINE) for name in verbs.__all__)
     assert all(f"| `{name}` |" in quantity_table() for name in QUANTITIES)
 
 

@@ -1,5 +1,7 @@
 from . import plot as plot
+from .accessor import tracer as tracer
 from .analysis import experiments as experiments
+from .analysis import simulated as simulated
 from .chemistry.barite import BariteCoefficients as BariteCoefficients
 from .chemistry.gases import Gas as Gas
 from .io.downloads import download as download

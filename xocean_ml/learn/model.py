@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,9 @@ from xocean_ml.learn.uncertainty.limits import PUBLISHED_LIMITS, Limits
 from xocean_ml.learn.validation.skill import HELD_OUT_COLUMNS, Validation, scores_on_both_scales
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import plain
+
+if TYPE_CHECKING:
+    from xocean_ml.plot.model import ModelPlots
 
 
 @storage.stored
@@ -167,7 +170,7 @@ class Model:
         return partial_dependence(self, plain(ds), predictor, points)
 
     @property
-    def plot(self) -> Any:
+    def plot(self) -> "ModelPlots":
         """Figures of the model's skill and workings."""
         from xocean_ml.plot.model import ModelPlots
 

@@ -1,6 +1,5 @@
 """Finding a variable by what it means."""
 
-import difflib
 import sys
 from collections import deque
 from collections.abc import Collection
@@ -13,6 +12,7 @@ import xarray as xr
 from xocean_ml.compute.blocks import is_lazy
 from xocean_ml.compute.tasks import active_client
 from xocean_ml.quantities.cf import ALSO_CALLED, QUANTITY, Metadata, metadata
+from xocean_ml.quantities.choices import suggestion
 from xocean_ml.quantities.table import QUANTITIES, Quantity, describe
 from xocean_ml.quantities.units import conversion, normalise
 
@@ -183,13 +183,6 @@ def _candidates(ds: xr.Dataset, name: str, described: Metadata | None) -> list[s
     return found
 
 
-def _suggestion(ds: xr.Dataset, name: str) -> str:
-    names = [str(variable) for variable in ds.variables]
-    if close := difflib.get_close_matches(name, names, 1):
-        return f"Did you mean {close[0]!r}?"
-    return f"The Dataset has: {', '.join(names[:30]) or 'nothing'}{', ...' if len(names) > 30 else ''}."
-
-
 def find_optional(
     ds: xr.Dataset, name: str, given: str | None = None, described: Metadata | None = None
 ) -> str | None:
@@ -206,7 +199,9 @@ def find_optional(
         if given not in ds.variables and (renamed := _formerly(described or metadata(ds), given)):
             return renamed[0]
         if given not in ds.variables:
-            raise ValueError(f"{name}={given!r} names no variable. {_suggestion(ds, given)}")
+            raise ValueError(
+                f"{name}={given!r} names no variable. {suggestion(given, ds.variables, 'The Dataset has')}"
+            )
         return given
     found = _candidates(ds, name, described)
     if len(found) > 1:
@@ -230,7 +225,7 @@ def missing(ds: xr.Dataset, name: str) -> ValueError:
     """The error for a quantity that the Dataset lacks."""
     return ValueError(
         f"No variable holds {name!r}. Add it, or name the one that does with {name}='...'. "
-        + _suggestion(ds, name)
+        + suggestion(name, ds.variables, "The Dataset has")
     )
 
 

@@ -78,11 +78,8 @@ def year_position(samples: xr.Dataset, remedy: str) -> xr.Variable:
 
 def _mid_months(samples: xr.Dataset) -> xr.Variable:
     """In days, for samples that have a year and a month but no day, such as monthly means."""
-    months = (
-        12 * (np.floor(loaded(samples.variables["year"])) - 1970)
-        + np.floor(loaded(Inputs(samples).get("month")))
-        - 1
-    )
+    year, month = loaded(samples.variables["year"]), loaded(Inputs(samples).get("month"))
+    months = 12 * (year // 1 - 1970) + month // 1 - 1
     known = np.isfinite(months.values)
     starts = np.where(known, months.values, 0).astype(np.int64).astype("datetime64[M]")
     return xr.Variable(months.dims, np.where(known, (_days(starts) + _days(starts + 1)) / 2, np.nan))

@@ -1,6 +1,5 @@
 """Finding gridded files, and recording where they came from."""
 
-import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -10,6 +9,7 @@ from typing import Any
 import xarray as xr
 
 from xocean_ml.io.downloads import download_record
+from xocean_ml.io.patterns import matching
 
 Source = str | os.PathLike[str] | xr.Dataset
 
@@ -24,12 +24,11 @@ def expand(source: Source | Iterable[Source]) -> Iterator[Path | xr.Dataset]:
     elif isinstance(source, str | os.PathLike):
         if "://" in str(source):
             raise ValueError(f"{source} is an address. Download it first, with xocean_ml.io.downloads.fetch.")
-        path = Path(source).expanduser()
-        matches = [path] if path.exists() else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
+        matches = matching(source)
         if not matches:
             raise FileNotFoundError(f"No file matches {source}. Check the path; the folder is {Path.cwd()}.")
         # Absolute, because values are read later, perhaps from another folder or by another process.
-        yield from (Path(match).absolute() for match in matches)
+        yield from (match.absolute() for match in matches)
     elif isinstance(source, Iterable) and not isinstance(source, bytes | xr.DataArray):
         items: Iterable[Any] = source
         for item in items:

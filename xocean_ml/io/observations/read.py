@@ -2,7 +2,6 @@
 
 import csv
 import difflib
-import glob
 import hashlib
 import io
 import os
@@ -23,6 +22,7 @@ from xocean_ml.io.observations.formats.text import read_text
 from xocean_ml.io.observations.join import join
 from xocean_ml.io.observations.table import FlagChoice, Options, Table
 from xocean_ml.io.observations.tidy import tidy
+from xocean_ml.io.patterns import matching
 from xocean_ml.quantities.cf import HEADER
 from xocean_ml.quantities.provenance import with_inputs
 
@@ -46,9 +46,7 @@ def _expand(source: Source | Iterable[Source]) -> list[Item]:
             raise TypeError(
                 f"Pass a path, a pattern, a DataFrame, a Dataset or a list of those, not {type(item).__name__}."
             )
-        path = Path(item).expanduser()
-        matches = [path] if path.exists() else map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
-        if not (files := [match for match in matches if match.is_file()]):
+        if not (files := [match for match in matching(item) if match.is_file()]):
             raise FileNotFoundError(
                 f"No file matches '{item}'. Pass a file, or a pattern such as 'folder/*.csv'."
             )

@@ -1,6 +1,5 @@
 """The fitting methods by name, the papers' presets, and one fit to one set of samples."""
 
-import difflib
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -23,6 +22,7 @@ from xocean_ml.learn.regressors.linear import fit_linear, fit_stepwise
 from xocean_ml.learn.regressors.mlp import fit_mlp
 from xocean_ml.learn.regressors.trees.fitting import fit_forest
 from xocean_ml.learn.validation import dealing
+from xocean_ml.quantities.choices import suggestion
 
 
 def fit_joint(training: Training, *, members: int = 1000, alpha: float | str = 0.003) -> Blend:
@@ -83,9 +83,7 @@ PRESETS = {
 
 
 def _unknown(kind: str, name: str, choices: Any) -> ValueError:
-    close = difflib.get_close_matches(name, list(choices), 1)
-    hint = f"Did you mean {close[0]!r}? " if close else ""
-    return ValueError(f"{name!r} is not {kind}. {hint}Choose from: {', '.join(choices) or 'none'}.")
+    return ValueError(f"{name!r} is not {kind}. {suggestion(name, choices)}")
 
 
 def find_preset(name: str | None) -> Preset:

@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 import cmocean
@@ -17,6 +16,7 @@ from xocean_ml.analysis.change.trend import TREND_PERIOD
 from xocean_ml.plot.parts import labels
 from xocean_ml.plot.parts.canvas import PALETTE, Canvas
 from xocean_ml.quantities.cf import is_flag
+from xocean_ml.quantities.choices import suggestion
 from xocean_ml.quantities.door.companions import VALUE_COMPANIONS
 from xocean_ml.quantities.door.field import SOURCE
 from xocean_ml.quantities.lookup import identify
@@ -118,8 +118,7 @@ def choose_colours(
     the one month of a bloom would lie beyond the scale.
     """
     for keyword in unknown:
-        close = get_close_matches(keyword, STYLE, 1)
-        advice = f"Did you mean {close[0]}=?" if close else f"Its colours take {', '.join(STYLE)}."
+        advice = suggestion(keyword, STYLE, "Its colours take")
         raise TypeError(f"{keyword}= is not an option of this plot. {advice}")
     finite = values[np.isfinite(values)]
     if not finite.size:
