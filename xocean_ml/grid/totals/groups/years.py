@@ -36,7 +36,7 @@ def _lack_days(years: np.ndarray, months: np.ndarray, edges: np.ndarray, dates: 
     counts = 12 * (years[:, None] - 1970) + months - 1
     start, end = (month_starts(counts.ravel() + later, dates).reshape(counts.shape) for later in (0, 1))
     lacking = (end - start) - (_covered_until(end, edges) - _covered_until(start, edges))
-    return np.asarray(lacking.sum(axis=1) > _SLACK * 365 * DAY)
+    return lacking.sum(axis=1) > _SLACK * 365 * DAY
 
 
 def _lack_months(ds: xr.Dataset, clock: str, year: Grouping, months: np.ndarray) -> np.ndarray:
@@ -53,7 +53,7 @@ def _lack_months(ds: xr.Dataset, clock: str, year: Grouping, months: np.ndarray)
     month = xr.Variable(own.dims, np.nan_to_num(month_numbers(ds, clock)).astype(int))
     has = np.zeros((count + 1, 13), bool)
     has[year.classes.set_dims(sizes).values, month.set_dims(sizes).values] = True
-    return ~has[:count, months].all(axis=1)
+    return np.asarray(~has[:count, months].all(axis=1))
 
 
 def _empty_months(ds: xr.Dataset, clock: str, values: xr.Variable, months: np.ndarray) -> xr.Variable:
