@@ -234,16 +234,43 @@ def to_emissions(
     period: str | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Write a gas's flux as a file that an atmospheric model reads as it is, and return its path.
+    """Write a gas's flux as a file that an atmospheric model reads as it is.
 
-    A climatology is dated in 2001. `target`, `flux`, `name` and `gaps` are as for `emissions`; `metadata` and
-    `overwrite` as for `to_netcdf`; `period` as for `total`. `gaps` also covers steps that are left out.
+    Call `flux` first. A climatology is dated in 2001.
 
     Parameters
     ----------
+    path
+        The NetCDF file to write.
     model
         "hemco" (GEOS-Chem): kg/m2/s, stamped at the start of each step. "cam-chem": molecules/cm2/s, with a
         `date` in the middle of each step, on a global grid or on the model's columns.
+    target
+        The model's grid as a Dataset or a file, or a resolution in degrees. By default the flux's own grid.
+    metadata
+        Global attributes, such as `title`, as for `to_netcdf`.
+    flux
+        The variable to use, where there is more than one flux.
+    name
+        The variable's name in the file, by default `<gas>_emission`.
+    gaps
+        What to do where the flux is missing over open sea, or a step is left out. "zero" emits nothing there.
+    period
+        Each step's length where the data do not show it, such as "P1M" for a month.
+    overwrite
+        Whether to replace a file that exists.
+
+    Returns
+    -------
+    pathlib.Path
+        The file.
+
+    Examples
+    --------
+    >>> sea = xo.simulated.surface().tracer.flux()
+    >>> path = sea.tracer.to_emissions("simulated_dms.nc", "hemco", target=4, gaps="zero")
+    >>> xr.load_dataset(path).dms_emission.units
+    'kg/m2/s'
     """
     key = str(model).lower().replace("_", "-")
     if key not in READERS:

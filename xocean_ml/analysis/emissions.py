@@ -146,15 +146,18 @@ def emissions(
     dms_flux: str | None = None,
     gaps: Literal["refuse", "zero"] = "refuse",
 ) -> xr.Dataset:
-    """A flux as `<gas>_emission` in kg of the gas m-2 s-1: whole-cell means, zero over land, with its total kept.
+    """Turn a gas's flux into emissions on an atmospheric model's cells, keeping its total.
 
-    For hourly or daily emissions, merge a monthly climatology of the gas with those winds and call `flux` first.
+    Call `flux` first. For hourly or daily emissions, merge a monthly climatology of the gas with those winds
+    before that. `to_emissions` also writes the model's file.
 
     Parameters
     ----------
     target
-        The model's grid as a Dataset or a file, or a resolution in degrees. By default the flux's own grid. It
-        may be WRF's (`XLAT`, `XLONG`) or a list of columns (`lat`, `lon` and, if known, `area`).
+        The model's grid as a Dataset or a file, or a resolution in degrees. By default the flux's own grid.
+        It may be WRF's (`XLAT`, `XLONG`) or a list of columns (`lat`, `lon` and, if known, `area`).
+    name
+        The result's name, by default `<gas>_emission`.
     flux
         The variable to use, where there is more than one flux.
     dms_flux
@@ -162,6 +165,17 @@ def emissions(
     gaps
         What to do where the flux is missing over open sea, as under cloud or beyond a regional model. "zero"
         emits nothing there. With dask input, the refusal comes when the result is computed.
+
+    Returns
+    -------
+    xarray.Dataset
+        The emission alone, in kg of the gas m-2 s-1: means over whole cells, and zero over land.
+
+    Examples
+    --------
+    >>> emitted = xo.simulated.surface().tracer.flux().tracer.emissions(4, gaps="zero").dms_emission
+    >>> emitted.shape, emitted.units
+    ((12, 45, 90), 'kg m-2 s-1')
     """
     if gaps not in ("refuse", "zero"):
         raise ValueError(f"gaps must be 'refuse' or 'zero', not {gaps!r}.")

@@ -33,20 +33,34 @@ def encode(
     overwrite: bool = False,
     **variables: str,
 ) -> xr.Dataset:
-    """Add the features that a model sees, as `feature_cos_month`, `feature_log_chl` and so on.
+    """Add the features that a model sees, to inspect them or to feed a method of your own.
 
     Parameters
     ----------
     features
-        A fitted `Model`, whose own scaling is applied, or labels: a variable's name, "log(chl)",
-        "asinh(x)", "cyclic(lat)" and "lon" (a cosine and a sine), "hour", "month", "day_of_year", or
-        "position" (three coordinates on the sphere).
+        A fitted `Model`, whose own scaling is applied, or labels: a variable's name, "log(chl)", "asinh(x)",
+        "cyclic(lat)" and "lon" (a cosine and a sine), "hour", "month", "day_of_year", or "position" (three
+        coordinates on the sphere).
     scaling
         With labels: "zscore" or "minmax" (to [-1, 1]), over this Dataset's own values.
     name
         The prefix of the new variables.
+    overwrite
+        Whether the features may replace variables of their names.
     **variables
         The variables to use where their meaning does not find them, such as `sst="thetao"`.
+
+    Returns
+    -------
+    xarray.Dataset
+        The input with `feature_cos_month`, `feature_log_chl` and so on. A feature that is neither transformed
+        nor scaled keeps its unit; the others have none.
+
+    Examples
+    --------
+    >>> found = xo.sample_grid()[["mld"]].tracer.encode(["log(mld)", "month"])
+    >>> list(found.data_vars)
+    ['mld', 'feature_log_mld', 'feature_cos_month', 'feature_sin_month']
     """
     check_scaling(scaling)
     inputs = Inputs(ds, variables)

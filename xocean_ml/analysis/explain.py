@@ -90,9 +90,12 @@ def perturb(
 
     Parameters
     ----------
+    model
+        A fitted or published `Model` whose predictors the Dataset holds.
     changes
-        Steps in the table's units, or percentages: `{"sst": 2, "mld": "-10%"}`. By default Wang's seven
-        (SST +2, salinity -1, PAR +10 %; MLD, phosphate, silicate and chlorophyll -10 %), if the model has them.
+        Steps in each quantity's usual unit (degC, m and so on), or percentages: `{"sst": 2, "mld": "-10%"}`.
+        By default Wang's seven (SST +2, salinity -1, PAR +10 %; MLD, phosphate, silicate and chlorophyll -10
+        %), if the model has them.
     flux
         Arguments for `flux`. A DMS model gets flux totals if the Dataset has a wind; GM12 by default. A model
         of another gas gets them if this is given.
@@ -103,6 +106,13 @@ def perturb(
         `<target>_change` along `experiment`; for a gas also `flux_total`, `flux_total_control`, the whole
         `flux_total_change`, and the part of it with the control's transfer velocity and solubility,
         `flux_total_change_by_concentration`. Their units are those of `total`.
+
+    Examples
+    --------
+    >>> clear = xo.sample_grid().assign(kd490=((), 0.06, {"units": "m-1"}))
+    >>> found = clear.tracer.perturb(xo.published("vs07"), {"mld": "-10%", "par": "+10%"})
+    >>> found.flux_total_change.values.round(1), found.flux_total_change.units
+    (array([1. , 1.5]), 'Tg')
     """
     name = model.target.name
     ds = claim(ds, [name], overwrite=True)

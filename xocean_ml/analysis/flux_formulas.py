@@ -44,6 +44,18 @@ def flux_formulas(ds: xr.Dataset, methods: Methods = None, **options: Any) -> pd
         A row for each formula, with the means `transfer_velocity` and `flux`, and for a map the `total`. Where
         the gas has an interval, `_lower` and `_upper` follow. `attrs["units"]` has each column's unit, and
         `attrs["element"]` says of what the total is the mass.
+
+    Examples
+    --------
+    >>> table = xo.simulated.surface().tracer.flux_formulas(["N00", "GM12", "W14"])
+    >>> table.round(1)
+             transfer_velocity  flux  total
+    formula
+    N00                   11.5   5.6   23.4
+    GM12                   9.3   4.7   19.7
+    W14                   12.6   6.0   25.1
+    >>> table.attrs["units"]["total"], table.attrs["element"]
+    ('Tg', 'S')
     """
     rows: dict[str, dict[str, float]] = {}
     units = {}

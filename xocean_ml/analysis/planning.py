@@ -36,11 +36,28 @@ def suggest_samples(
     Errors are taken to be as large as the model's `_std`, and related by likeness in the predictors and by
     distance. Places are picked one by one, each allowing for those before, from 3000 cells drawn by volume.
 
+    Parameters
+    ----------
+    model
+        A `Model` that was validated, so that it has errors. The Dataset must hold its predictors.
+    count
+        How many places, up to 500.
+    seed
+        Another draws other cells to choose from.
+    **variables
+        The variables to use, where their meaning does not find them, such as `sst="thetao"`.
+
     Returns
     -------
     pandas.DataFrame
         By rank: the place, depth and month, the prediction, its `std`, whether the model is `applicable`,
         and `variance_removed`, the share of the map's reducible variance that the sample would remove.
+
+    Examples
+    --------
+    >>> model = xo.simulated.dms_cruises(400).tracer.fit("dms", ["par", "log(mld)"], "linear")
+    >>> list(xo.sample_grid().tracer.suggest_samples(model, 3))
+    ['lat', 'lon', 'month', 'dms', 'std', 'applicable', 'variance_removed']
     """
     check_count("count", count, 500)
     if (calibration := model.calibration) is None:

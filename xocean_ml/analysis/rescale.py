@@ -83,9 +83,21 @@ def rescale(
     units
         The unit of the result, if it is another. It is a label: the factor does the converting.
     name
-        A name for the result. By default it replaces the variable, and what was computed from that is dropped.
+        A name for the result. By default it replaces the variable, and what was computed from that is
+        dropped.
     overwrite
         Whether `name` may replace another variable.
+
+    Returns
+    -------
+    xarray.Dataset
+        The input with the variable and its companions changed, or with both under the new name as well.
+
+    Examples
+    --------
+    >>> grid = xo.sample_grid().tracer.rescale("wind_speed", 3.6, units="km h-1", name="wind_kmh")
+    >>> round(float((grid.wind_kmh / grid.wind_speed).mean()), 1), grid.wind_kmh.units
+    (3.6, 'km h-1')
     """
     found = variable if check_name(variable) in ds.variables else find(ds, variable)
     source = Inputs(ds, guard=False).field(found)

@@ -35,16 +35,37 @@ def simulate_cruises(
     length_km: float = 4000.0,
     seed: int = 0,
 ) -> xr.Dataset:
-    """Simulated samples of a gridded variable along straight cruises, marked as simulated.
+    """Sample a gridded variable along simulated cruises, to test a method where the truth is known.
 
-    Each cruise sails in one month of the year 2000. On a grid with depth, a station samples up to 20 levels.
+    Each cruise follows a great circle in one month of the year 2000. On a grid with depth, a station samples
+    up to 20 levels.
 
     Parameters
     ----------
+    name
+        The variable, by name or meaning.
     samples
         How many to return, or fewer where most of the tracks lie over land.
+    cruises
+        How many tracks share the samples.
     noise
         The standard deviation of the logarithm of the noise, which multiplies the truth and has a mean of 1.
+    length_km
+        Each track's length in km.
+    seed
+        Another gives other cruises.
+
+    Returns
+    -------
+    xarray.Dataset
+        Samples along `obs` in the variable's unit, with their position, `depth`, `time`, `cruise` and
+        `station`. Plots and files made from them are marked as simulated.
+
+    Examples
+    --------
+    >>> samples = xo.sample_grid().tracer.simulate_cruises("nitrate", samples=200, cruises=10, noise=0.1)
+    >>> samples.sizes["obs"], samples.nitrate.units
+    (200, 'umol L-1')
     """
     if not (1 <= cruises <= samples <= 10_000_000 and noise >= 0):
         raise ValueError("simulate_cruises needs 1 <= cruises <= samples <= 10,000,000 and noise >= 0.")

@@ -55,18 +55,32 @@ def _equivalent_water(found: xr.Dataset, name: str, made: Mapping[Any, Any]) -> 
 
 
 def at_sites(ds: xr.Dataset, sites: xr.Dataset, *, bottom: bool = False, **options: Any) -> xr.Dataset:
-    """The product's values and intervals at a list of sites, as read by `read_observations`.
+    """Look up the product, with its intervals, at the sites of cores or corals.
 
-    Omega is for each site's own pressure, with the product's coefficients, and with `omega_barite_alternative`
-    for the other set. It is computed afresh from barium, temperature and salinity; a saved product that lacks
-    the last two has its Omega carried down from its deepest level.
+    Omega is for each site's own pressure, with the product's coefficients, and with
+    `omega_barite_alternative` for the other set. It is computed afresh from barium, temperature and salinity;
+    a saved product that lacks the last two has its Omega carried down from its deepest level.
 
     Parameters
     ----------
+    sites
+        Places with `lat` and `lon` in degrees and `depth` in m, as `read_observations` gives them.
     bottom
-        Take bottom water, for sediment cores: the deepest wet level, with `height_above_site`.
+        Take bottom water, for sediment cores: the deepest wet level, with `height_above_site` in m.
     **options
         Passed to `collocate`.
+
+    Returns
+    -------
+    xarray.Dataset
+        The sites with the product's variables, in the product's units.
+
+    Examples
+    --------
+    >>> depth = ("obs", [3800.0, 4200.0], {"units": "m"})
+    >>> cores = xr.Dataset(coords={"lat": ("obs", [30, 30]), "lon": ("obs", [-40, -160]), "depth": depth})
+    >>> xo.simulated.interior().tracer.at_sites(cores).omega_barite.values.round(2)
+    array([0.54, 1.01])
     """
     if not isinstance(sites, xr.Dataset):
         raise TypeError("sites must be a Dataset. Read the list with xocean_ml.read_observations first.")

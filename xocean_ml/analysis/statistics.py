@@ -35,10 +35,28 @@ def _table(ds: xr.Dataset, names: Sequence[str]) -> tuple[pd.DataFrame, np.ndarr
 
 
 def principal_components(ds: xr.Dataset, variables: Sequence[str], components: int = 2) -> xr.Dataset:
-    """Principal components of the standardised variables, over the cells or samples that have them all.
+    """Find the patterns that several variables share: the principal components of their z-scores.
 
-    Returns `loadings` (component, variable), `explained` (each component's share of the variance) and
-    `scores` (point, component), with each point's `month` where there is one.
+    Every cell or sample that has all the variables counts once, whatever its size.
+
+    Parameters
+    ----------
+    variables
+        Their names.
+    components
+        How many to keep, at most one for each variable.
+
+    Returns
+    -------
+    xarray.Dataset
+        `loadings` (component, variable), `explained` (each component's share of the variance) and `scores`
+        (point, component), with each point's `month` where there is one. None has a unit.
+
+    Examples
+    --------
+    >>> found = xo.sample_grid().tracer.principal_components(["sst", "nitrate", "par"])
+    >>> found.explained.values.round(2)
+    array([0.75, 0.18])
     """
     table, month = _table(ds, variables)
     complete = table.notna().all(axis=1).to_numpy()
@@ -79,9 +97,28 @@ def _spearman(table: pd.DataFrame, targets: Sequence[str], variables: Sequence[s
 def correlations(
     ds: xr.Dataset, targets: str | Sequence[str], variables: Sequence[str], by: str | None = None
 ) -> pd.DataFrame:
-    """Spearman's rank correlation of each target (rows) with each variable (columns).
+    """Spearman's rank correlation of each target with each variable, over the points that have both.
 
-    Pooled, or with `by="month"` for each month, in rows of (month, target).
+    Parameters
+    ----------
+    targets
+        One name or several, for the rows.
+    variables
+        The names for the columns.
+    by
+        "month" for each calendar month apart. By default all points are pooled.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Correlations from -1 to 1, indexed by target or by (month, target).
+
+    Examples
+    --------
+    >>> xo.simulated.dms_cruises().tracer.correlations("dms", ["par", "mld"]).round(2)
+             par   mld
+    target
+    dms     0.61 -0.51
     """
     targets = [targets] if isinstance(targets, str) else list(targets)
     table, month = _table(ds, [*targets, *variables])
@@ -96,7 +133,27 @@ def correlations(
 
 
 def taylor_statistics(observed: ArrayLike, predictions: Mapping[str, ArrayLike]) -> pd.DataFrame:
-    """For each prediction: `r`, `std_ratio` (its spread over the observed) and the normalised `centred_rmse`."""
+    """The statistics of a Taylor diagram, which `xo.plot.taylor` draws.
+
+    Parameters
+    ----------
+    observed
+        The measured values. A pair with a missing value is left out.
+    predictions
+        By label, values of the same shape and unit.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each prediction: the correlation `r`, `std_ratio` (its spread over the observed) and
+        `centred_rmse` (the error less the bias, over the observed spread).
+
+    Examples
+    --------
+    >>> xo.experiments.taylor_statistics([1, 2, 3], {"damped": [1.5, 2, 2.5]}).round(2)
+              r  std_ratio  centred_rmse
+    damped  1.0        0.5           0.5
+    """
     rows = {}
     for name, predicted in predictions.items():
         pairs = np.array([np.ravel(observed), np.ravel(predicted)], float)
@@ -114,8 +171,28 @@ def taylor_statistics(observed: ArrayLike, predictions: Mapping[str, ArrayLike])
 def compare(ds: xr.Dataset, other: xr.Dataset, name: str, other_name: str | None = None) -> xr.Dataset:
     """Compare a variable with another gridded product's, regridded and converted to ours.
 
-    Returns the map `difference` (ours minus theirs) and, weighted by area or volume and time over the cells
-    that both have: `mean`, `other_mean`, `bias`, `rmse`, `r` and `std_ratio` (ours over theirs).
+    Parameters
+    ----------
+    other
+        The other product.
+    name
+        Our variable, by name or meaning.
+    other_name
+        Its variable, where the name or the meaning does not find it.
+
+    Returns
+    -------
+    xarray.Dataset
+        The map `difference` (ours minus theirs) and, weighted by area or volume and time over the cells that
+        both have: `mean`, `other_mean`, `bias` and `rmse` in our unit, `r`, and `std_ratio` (ours over
+        theirs).
+
+    Examples
+    --------
+    >>> ours = xo.sample_grid()[["sst"]]
+    >>> warmer = ours.tracer.rescale("sst", offset=0.5)
+    >>> round(float(ours.tracer.compare(warmer, "sst").bias), 2)
+    -0.5
     """
     other, found = plain(other), name if name in ds.variables else find(ds, name)
     quantity = identify(found, ds[found].attrs)

@@ -30,10 +30,31 @@ USUAL_SALINITY = 34.7
 
 @dataclass(frozen=True)
 class BariteCoefficients:
-    """The stoichiometric solubility product K*, in (mol per kg of water)^2, with P in bar and T in kelvin.
+    """Your own solubility of barite, for `barite_saturation(coefficients=...)`.
 
-    ln K* = a0 + a1 ln T + a2/T + a3 sqrt(S) + a4 S + (-dV P + 0.5 dK P^2)/(R T), where
-    dV = v0 + v1 t + v2 t^2 + v3 (S - 35) and dK = k0 + k1 t, with t in degC.
+    They give the stoichiometric solubility product K*, in (mol per kg of water)^2, from the temperature (t in
+    degC, T in kelvin), the practical salinity S and the sea pressure P in bar:
+
+        ln K* = a0 + a1 ln T + a2/T + a3 sqrt(S) + a4 S + (-dV P + 0.5 dK P^2)/(R T)
+
+    Parameters
+    ----------
+    a
+        a0 to a4, which give K* at the surface.
+    v
+        The change in volume on dissolving, in cm3 mol-1: dV = v0 + v1 t + v2 t^2 + v3 (S - 35).
+    k
+        The change in compressibility, in cm3 mol-1 bar-1: dK = k0 + k1 t.
+    name
+        What the result's attributes call this set.
+
+    Examples
+    --------
+    >>> a = (211.2977, -33.0412, -13443.61, 0.7626373, -0.03637102)
+    >>> rigid = xo.BariteCoefficients(a, v=(-45, 0, 0, 0), k=(0, 0), name="constant volume")
+    >>> deep = xo.simulated.interior().sel(lat=31, lon=-159, depth=4000, method="nearest")
+    >>> round(float(deep.tracer.barite_saturation(rigid).omega_barite), 2)
+    0.77
     """
 
     a: tuple[float, ...]
@@ -163,8 +184,25 @@ def barite_saturation(
     coefficients
         "default" (follows Mete et al. 2023), "strong_pressure" (follows Monnin et al. 1999), or your own
         `BariteCoefficients`.
+    name
+        The new variable's name.
+    overwrite
+        Whether the result may replace a variable of that name.
     barium, temperature, salinity, depth, pressure
-        The variables to use, where their meaning does not find them. Depth or pressure will do.
+        The variables to use, where their meaning does not find them. Depth or pressure will do. Each is
+        converted from its own unit.
+
+    Returns
+    -------
+    xarray.Dataset
+        The input with Omega, which has no unit: above 1 barite is preserved, and below 1 it dissolves.
+
+    Examples
+    --------
+    >>> deep = xo.simulated.interior().sel(lat=31, lon=-159, depth=4000, method="nearest")
+    >>> found = deep.tracer.barite_saturation()
+    >>> round(float(found.omega_barite), 2), round(float(found.omega_barite_alternative), 2)
+    (1.03, 0.72)
     """
     chosen = _coefficients(coefficients)
     other = COEFFICIENTS["strong_pressure" if chosen == COEFFICIENTS["default"] else "default"]
@@ -204,7 +242,32 @@ def barium_star(
     barium: str | None = None,
     silicate: str | None = None,
 ) -> xr.Dataset:
-    """Add Ba* = Ba - (0.54 Si + 39.3) in nmol kg-1 (Mete et al. 2023). The companions of barium pass through."""
+    """Add Ba*, the barium that silicate does not explain.
+
+    Ba* = Ba - (0.54 Si + 39.3), with Ba in nmol kg-1 and Si in umol kg-1 (Mete et al. 2023). The companions
+    of barium, such as its interval, pass through.
+
+    Parameters
+    ----------
+    name
+        The new variable's name.
+    overwrite
+        Whether the result may replace a variable of that name.
+    barium, silicate
+        The variables to use, where their meaning does not find them.
+
+    Returns
+    -------
+    xarray.Dataset
+        The input with Ba* in nmol kg-1.
+
+    Examples
+    --------
+    >>> bottle = xr.Dataset({"barium": ((), 100.0, {"units": "nmol kg-1"})})
+    >>> bottle["silicate"] = ((), 100.0, {"units": "umol kg-1"})
+    >>> round(float(bottle.tracer.barium_star().barium_star), 1)
+    6.7
+    """
     inputs = Inputs(ds, {"barium": barium, "silicate": silicate})
 
     def formula(si: np.ndarray, ba: np.ndarray) -> list[Any]:

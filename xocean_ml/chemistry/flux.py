@@ -239,11 +239,11 @@ def flux(
     overwrite: bool = False,
     **variables: str | None,
 ) -> xr.Dataset:
-    """Add `<gas>_flux` (umol m-2 d-1, positive upward) and `transfer_velocity` (cm h-1).
+    """Add a gas's flux from the sea to the air, from its concentration, the temperature and the wind.
 
-    The companions of the gas pass through. For DMS by N00 or GM12, `<name>_alternative` is the flux by the other.
-    A sample below 20 m has no flux. Nor has one with a missing input, except for ice: where that is unknown,
-    water below -1.5 degC counts as covered and warmer water as open.
+    The companions of the gas, such as its interval, pass through. A sample below 20 m has no flux. Nor has
+    one with a missing input, except for ice: where that is unknown, water below -1.5 degC counts as covered
+    and warmer water as open.
 
     Parameters
     ----------
@@ -270,10 +270,30 @@ def flux(
         The shape of the distribution of speeds around a mean wind; 2 is Rayleigh's. In a quadratic formula a
         variable `wind_speed_squared`, the measured mean of the squared wind, takes its place.
     name
-        The flux's name. With another name, or beside another flux's, the velocity is `<name>_transfer_velocity`.
+        The flux's name. With another name, or beside another flux's, the velocity is
+        `<name>_transfer_velocity`.
+    overwrite
+        Whether the result may replace a variable of that name.
     **variables
-        The variables to use, where their meaning does not find them: the gas's own (`dms=`, `fco2=`, `oxygen=`
-        and so on), `sst=`, `sss=`, `wind_speed=`, `wind_speed_squared=`, `ice=`, and `transfer_velocity=`.
+        The variables to use, where their meaning does not find them: the gas's own (`dms=`, `fco2=`,
+        `oxygen=` and so on), `sst=`, `sss=`, `wind_speed=`, `wind_speed_squared=`, `ice=`, and
+        `transfer_velocity=`.
+
+    Returns
+    -------
+    xarray.Dataset
+        The input with `<gas>_flux` (umol m-2 d-1, positive upward) and `transfer_velocity` (cm h-1). For DMS
+        by N00 or GM12, `<name>_alternative` is the flux by the other.
+
+    Examples
+    --------
+    >>> sea = xo.simulated.surface()
+    >>> emitted = sea.tracer.flux("N00").tracer.total("dms_flux").dms_flux
+    >>> round(float(emitted), 1), emitted.units
+    (23.4, 'Tg')
+    >>> july = sea.sel(month=7, lat=45, lon=-29).tracer.flux(gas="co2", air=(380, "ppm"))
+    >>> round(float(july.co2_flux))
+    -1653
     """
     gas = find_gas(gas)
     _check(gas, wind_kind, weibull_shape, variables)

@@ -64,9 +64,9 @@ class Gas:
         The Schmidt number: a constant, up to five coefficients of A + B t + C t^2 + D t^3 + E t^4 with t in
         degC, or a function of t.
     solubility
-        K0 in mol L-1 atm-1: a constant, a function of t and practical salinity, or the six coefficients of
-        ln K0 = a0 + a1 (100/T) + a2 ln(T/100) + S (b0 + b1 (T/100) + b2 (T/100)^2), with T in kelvin.
-        Only a partial pressure or a mole fraction needs it.
+        K0 in mol L-1 atm-1: a constant, a function of t and practical salinity, or the six coefficients of ln
+        K0 = a0 + a1 (100/T) + a2 ln(T/100) + S (b0 + b1 (T/100) + b2 (T/100)^2), with T in kelvin. Only a
+        partial pressure or a mole fraction needs it.
     molar_mass
         In g mol-1. With it, totals come in Tg instead of Tmol, and emissions can be made.
     long_name
@@ -75,6 +75,14 @@ class Gas:
         What `flux` takes for the air if it is not told, as `(value, unit)`.
     warmest
         In degC. Warmer water keeps the Schmidt number of this temperature, where a polynomial's fit ends.
+
+    Examples
+    --------
+    >>> made_up = xo.Gas("volatile", schmidt=660, molar_mass=68.0, air=(0, "ppt"))
+    >>> sea = xo.sample_grid().assign(volatile=((), 0.03, {"units": "nmol L-1"}))
+    >>> emitted = sea.tracer.flux(gas=made_up).tracer.total("volatile_flux").volatile_flux
+    >>> round(float(emitted), 1), emitted.units
+    (1.0, 'Tg')
     """
 
     name: str

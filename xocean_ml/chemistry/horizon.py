@@ -23,7 +23,29 @@ def _classify(omega: np.ndarray) -> list[np.ndarray]:
 def barite_state(
     ds: xr.Dataset, *, name: str = "barite_state", overwrite: bool = False, omega_barite: str | None = None
 ) -> xr.Dataset:
-    """Add a flag: 0 undersaturated, 1 in equilibrium (Omega 0.92 to 1.08), 2 supersaturated."""
+    """Add a flag that says whether barite dissolves, is in equilibrium, or is preserved.
+
+    Call `barite_saturation` first. As in Mete et al. (2023), an Omega of 0.92 to 1.08 counts as equilibrium.
+
+    Parameters
+    ----------
+    name
+        The new variable's name.
+    overwrite
+        Whether the result may replace a variable of that name.
+    omega_barite
+        The variable that holds Omega, where its meaning does not find it.
+
+    Returns
+    -------
+    xarray.Dataset
+        The input with the flag: 0 undersaturated, 1 in equilibrium, 2 supersaturated.
+
+    Examples
+    --------
+    >>> xr.Dataset({"omega_barite": ("obs", [0.5, 1.0, 1.3])}).tracer.barite_state().barite_state.values
+    array([0., 1., 2.])
+    """
     inputs = Inputs(ds, {"omega_barite": omega_barite})
     (state,) = pointwise(_classify, [inputs.get("omega_barite")])
     attrs = {"long_name": "state of the water with respect to barite"}
@@ -66,10 +88,34 @@ def saturation_horizon(
     overwrite: bool = False,
     omega_barite: str | None = None,
 ) -> xr.Dataset:
-    """Add the shallowest depth (m) at which Omega reaches 1, and `<name>_deep`, below which it stays under 1.
+    """Add the depths between which the water is saturated with barite.
 
-    Both are interpolated between levels, and missing where no level is saturated. The first is the top level
-    where that is already saturated, and the second is missing where the deepest level still is.
+    Call `barite_saturation` first. Both depths are interpolated between levels, and missing where no level is
+    saturated.
+
+    Parameters
+    ----------
+    name
+        The new variable's name.
+    overwrite
+        Whether the result may replace a variable of that name.
+    omega_barite
+        The variable that holds Omega, where its meaning does not find it.
+
+    Returns
+    -------
+    xarray.Dataset
+        The input with two depths in m. `<name>` is the shallowest at which Omega reaches 1, or the top level
+        where that is already saturated. Below `<name>_deep` Omega stays under 1; it is missing where the
+        deepest level is still saturated.
+
+    Examples
+    --------
+    >>> depth = ("depth", [0.0, 1000.0, 3000.0], {"units": "m"})
+    >>> cast = xr.Dataset({"omega_barite": ("depth", [0.5, 1.5, 0.5])}, {"depth": depth})
+    >>> found = cast.tracer.saturation_horizon()
+    >>> float(found.saturation_horizon), float(found.saturation_horizon_deep)
+    (500.0, 2000.0)
     """
     inputs = Inputs(ds, {"omega_barite": omega_barite})
     omega = inputs.get("omega_barite")

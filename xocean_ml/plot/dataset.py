@@ -52,7 +52,35 @@ class DatasetPlots(ChangePlots):
         ax: Panel | None = None,
         **style: Any,
     ) -> Figure:
-        """A map, by default of the time mean at the top level. Samples are drawn as by `samples`."""
+        """A map, by default of the time mean at the top level. Samples are drawn as by `samples`.
+
+        Parameters
+        ----------
+        name
+            The variable. It may be left out where the Dataset has one computed variable, or only one
+            variable.
+        month
+            1 to 12. By default the steps are averaged by their length.
+        depth
+            In m, for the nearest level. By default the top one. For samples, as in `samples`.
+        contours
+            A second variable to draw as lines, alone or with levels in its own unit: `"sst"` or `("sst", [10,
+            15])`.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+        **style
+            Any of `cmap`, `vmin` and `vmax` (in the variable's unit), and `log`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = xo.simulated.surface().tracer.plot.map("dms", month=7, contours=("sst", [10, 20]))
+        """
         if Axes.of(self._ds).layout == "points":
             if contours is not None:
                 raise ValueError("Contours need a grid, and this Dataset holds samples. Leave out contours=.")
@@ -69,7 +97,31 @@ class DatasetPlots(ChangePlots):
         title: str | None = None,
         **style: Any,
     ) -> Figure:
-        """A map for each calendar month in the Dataset, on one colour scale."""
+        """A map for each calendar month in the Dataset, on one colour scale.
+
+        Parameters
+        ----------
+        name
+            The variable. It may be left out where the Dataset has one computed variable, or only one
+            variable.
+        depth
+            In m, for the nearest level. By default the top one.
+        contours
+            A second variable to draw as lines, alone or with levels in its own unit: `"sst"` or `("sst", [10,
+            15])`.
+        title
+            Replaces the title.
+        **style
+            Any of `cmap`, `vmin` and `vmax` (in the variable's unit), and `log`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = xo.simulated.surface().sel(month=[1, 4, 7]).tracer.plot.monthly("dms")
+        """
         return maps.monthly(self._chosen(name).at_depth(depth), title, style, contours)
 
     def levels(
@@ -82,9 +134,33 @@ class DatasetPlots(ChangePlots):
         title: str | None = None,
         **style: Any,
     ) -> Figure:
-        """A map for each depth, on one colour scale. Default depths below the grid are left out.
+        """A map for each depth, on one colour scale. The result of `on_density` gets one for each surface.
 
-        The result of `on_density` gets a map for each surface.
+        Parameters
+        ----------
+        name
+            The variable. It may be left out where the Dataset has one computed variable, or only one
+            variable.
+        depths
+            In m, each for the nearest level. By default those of 0, 1000, 2000 and 4000 that the grid
+            reaches.
+        month
+            1 to 12. By default the steps are averaged by their length.
+        contours
+            A second variable to draw as lines, alone or with levels in its own unit: `"sst"` or `("sst", [10,
+            15])`.
+        title
+            Replaces the title.
+        **style
+            Any of `cmap`, `vmin` and `vmax` (in the variable's unit), and `log`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = xo.simulated.interior().tracer.plot.levels("barium", [0, 2000])
         """
         return maps.levels(self._chosen(name).in_month(month), depths, title, style, contours)
 
@@ -101,7 +177,39 @@ class DatasetPlots(ChangePlots):
         ax: Panel | None = None,
         **style: Any,
     ) -> Figure:
-        """An equal-area map around the "south" or "north" pole, out to the latitude `edge`."""
+        """An equal-area map around a pole.
+
+        Parameters
+        ----------
+        name
+            The variable. It may be left out where the Dataset has one computed variable, or only one
+            variable.
+        hemisphere
+            "south" or "north".
+        edge
+            The latitude at which the map ends, in degrees.
+        month
+            1 to 12. By default the steps are averaged by their length.
+        depth
+            In m, for the nearest level. By default the top one.
+        contours
+            A second variable to draw as lines, alone or with levels in its own unit: `"sst"` or `("sst", [10,
+            15])`.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+        **style
+            Any of `cmap`, `vmin` and `vmax` (in the variable's unit), and `log`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = xo.simulated.surface().tracer.plot.polar("dms", "south", month=1)
+        """
         return maps.polar(
             self._chosen(name).at_depth(depth).in_month(month), hemisphere, edge, title, ax, style, contours
         )
@@ -118,14 +226,65 @@ class DatasetPlots(ChangePlots):
         ax: Panel | None = None,
         **style: Any,
     ) -> Figure:
-        """A map of this product minus `other`, which is regridded and converted as by `compare`."""
+        """A map of this product minus `other`, which is regridded and converted as by `compare`.
+
+        Parameters
+        ----------
+        other
+            The other product.
+        name
+            The variable. It may be left out where the Dataset has one computed variable, or only one
+            variable.
+        other_name
+            Its variable, where the name or the meaning does not find it.
+        month
+            1 to 12. By default the steps are averaged by their length.
+        depth
+            In m, for the nearest level. By default the top one.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+        **style
+            Any of `cmap`, `vmin` and `vmax` (in the variable's unit), and `log`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> grid = xo.sample_grid()[["sst"]]
+        >>> figure = grid.tracer.plot.difference(grid.tracer.regrid(10), "sst")
+        """
         change = maps.difference(self._chosen(name), other, other_name, month, depth)
         return maps.single(change, title, ax, style, "this product minus the other")
 
     def perturbations(
         self, *, month: int | None = None, depth: float | None = None, title: str | None = None, **style: Any
     ) -> Figure:
-        """A map for each experiment in the result of `perturb`, with its change in the total flux."""
+        """A map for each experiment in the result of `perturb`, with its change in the total flux.
+
+        Parameters
+        ----------
+        month
+            1 to 12. By default the steps are averaged by their length.
+        depth
+            In m, for the nearest level. By default the top one.
+        title
+            Replaces the title.
+        **style
+            Any of `cmap`, `vmin` and `vmax` (in the variable's unit), and `log`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> clear = xo.sample_grid().assign(kd490=((), 0.06, {"units": "m-1"}))
+        >>> figure = clear.tracer.perturb(xo.published("vs07")).tracer.plot.perturbations()
+        """
         return maps.perturbations(self._ds, month, depth, title, style)
 
     def samples(
@@ -139,10 +298,33 @@ class DatasetPlots(ChangePlots):
         ax: Panel | None = None,
         **style: Any,
     ) -> Figure:
-        """A map of samples, the shallowest at each place. Land comes from `grid`, else the sample grid.
+        """A map of where the samples were taken, coloured by the shallowest value at each place.
 
-        `month` keeps that month of any year. `depth` keeps the samples within 10 % or 10 m of it, whichever is
-        more, or those in `(top, bottom)`. `name` may hold text, such as "cruise".
+        Parameters
+        ----------
+        name
+            The variable. It may hold text, such as "cruise".
+        grid
+            A grid whose empty cells are drawn as land. By default the sample grid.
+        month
+            1 to 12, to keep that month of any year.
+        depth
+            In m. It keeps the samples within 10 % or 10 m of it, whichever is more, or those in `(top,
+            bottom)`.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+        **style
+            Any of `cmap`, `vmin` and `vmax` (in the variable's unit), and `log`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = xo.simulated.barium_bottles().tracer.plot.samples("barium", depth=2000)
         """
         from xocean_ml.plot import points
 
@@ -166,6 +348,9 @@ class DatasetPlots(ChangePlots):
 
         Parameters
         ----------
+        name
+            The variable. It may be left out where the Dataset has one computed variable, or only one
+            variable.
         lat, lon
             One of them, in degrees. Of a grid, the cells there; of samples, those within 2 degrees, or all.
         along
@@ -174,7 +359,24 @@ class DatasetPlots(ChangePlots):
             What a cruise is drawn against: "lat", "lon", or "distance" in the samples' order. By default
             whichever of latitude and longitude it covers more of.
         density
-            True for lines of sigma-0, or their levels in kg m-3. They need temperature and salinity, or `sigma0`.
+            True for lines of sigma-0, or their levels in kg m-3. They need temperature and salinity, or
+            `sigma0`.
+        month
+            1 to 12. By default the steps are averaged by their length.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+        **style
+            Any of `cmap`, `vmin` and `vmax` (in the variable's unit), and `log`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = xo.simulated.interior().tracer.plot.section("barium", lon=-160, density=True)
         """
         from xocean_ml.plot import sections
 
@@ -193,7 +395,31 @@ class DatasetPlots(ChangePlots):
         title: str | None = None,
         ax: Panel | None = None,
     ) -> Figure:
-        """Values and their interval against depth, in the nearest cell or at the nearest station."""
+        """Values and their interval against depth, in the nearest cell or at the nearest station.
+
+        Parameters
+        ----------
+        name
+            The variable, or several: a list, or a mapping from labels to names.
+        lat, lon
+            The place, in degrees north and east.
+        month
+            1 to 12. By default the steps are averaged by their length.
+        label, color
+            The curve's name in the legend, and its colour. `color` may list one for each name.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in. Curves that are already there stay, and the new ones take their unit.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = xo.simulated.interior().tracer.plot.profile(["nitrate", "silicate"], lat=30, lon=-160)
+        """
         from xocean_ml.plot import sections
 
         if lat is None or lon is None:
@@ -214,7 +440,33 @@ class DatasetPlots(ChangePlots):
         title: str | None = None,
         ax: Panel | None = None,
     ) -> Figure:
-        """The mean against depth, in a band of one standard deviation, of one `basin` or of everything."""
+        """The mean against depth, in a band of one standard deviation.
+
+        Parameters
+        ----------
+        name
+            The variable, or several: a list, or a mapping from labels to names.
+        basin
+            A basin such as "Pacific". By default everything.
+        month
+            1 to 12. By default the steps are averaged by their length.
+        label, color
+            The curve's name in the legend, and its colour. `color` may list one for each name.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in. Curves that are already there stay, and the new ones take their unit.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> ocean = xo.simulated.interior()
+        >>> figure = ocean.tracer.plot.mean_profile("barium", "Pacific")
+        >>> figure = ocean.tracer.plot.mean_profile("barium", "Atlantic", ax=figure.axes[0])
+        """
         from xocean_ml.plot import distributions, sections
 
         several = self._series(name, label, color, lambda chosen: chosen.in_month(month))
@@ -232,7 +484,33 @@ class DatasetPlots(ChangePlots):
         title: str | None = None,
         ax: Panel | None = None,
     ) -> Figure:
-        """The `mean` and its interval in bands of `width` degrees of latitude, by default over all depths."""
+        """The `mean` and its interval against latitude.
+
+        Parameters
+        ----------
+        name
+            The variable, or several: a list, or a mapping from labels to names.
+        width
+            That of the bands, in degrees. By default it suits the grid.
+        month
+            1 to 12. By default the steps are averaged by their length.
+        depth
+            In m, for the nearest level. By default all depths are averaged.
+        label, color
+            The curve's name in the legend, and its colour. `color` may list one for each name.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in. Curves that are already there stay, and the new ones take their unit.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = xo.simulated.surface().tracer.plot.zonal_mean("dms", month=1)
+        """
         from xocean_ml.plot import curves
 
         several = self._series(
@@ -251,9 +529,31 @@ class DatasetPlots(ChangePlots):
         title: str | None = None,
         ax: Panel | None = None,
     ) -> Figure:
-        """The `mean` and its interval by month in each hemisphere, by default over all depths.
+        """The `mean` and its interval by calendar month.
 
-        `hemisphere` is "north" or "south" for that one alone, or "both" for one curve of the whole.
+        Parameters
+        ----------
+        name
+            The variable, or several: a list, or a mapping from labels to names.
+        hemisphere
+            "north" or "south" for that one alone, or "both" for one curve of the whole. By default a curve
+            for each.
+        depth
+            In m, for the nearest level. By default all depths are averaged.
+        label, color
+            The curve's name in the legend, and its colour. `color` may list one for each name.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in. Curves that are already there stay, and the new ones take their unit.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = xo.simulated.surface().tracer.plot.seasonal_cycle("dms")
         """
         from xocean_ml.plot import curves
 
@@ -272,8 +572,27 @@ class DatasetPlots(ChangePlots):
     ) -> Figure:
         """A flux's `total` and its interval in each calendar month. Several years are averaged.
 
-        `by` adds a curve for each "hemisphere", "basin" or band of "lat", such as `{"lat": 30}`. `name` may be
-        left out where the Dataset has one flux.
+        Parameters
+        ----------
+        name
+            The flux, or several: a list, or a mapping from labels to names. It may be left out where there is
+            one.
+        by
+            Adds a curve for each "hemisphere", "basin" or band of "lat", such as `{"lat": 30}` in degrees.
+        label, color
+            The curve's name in the legend, and its colour. `color` may list one for each name.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in. Curves that are already there stay, and the new ones take their unit.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = xo.simulated.surface().tracer.flux().tracer.plot.monthly_totals(by="hemisphere")
         """
         from xocean_ml.plot import curves
 
@@ -284,7 +603,27 @@ class DatasetPlots(ChangePlots):
     def gyre_seasonality(
         self, variables: Sequence[str] = ("dms", "chl"), *, title: str | None = None
     ) -> Figure:
-        """The cycles of `experiments.gyre_seasonality`, of a product with phosphate or of that result."""
+        """Seasonal cycles in the subtropical gyres, each scaled from 0 to 1.
+
+        The Dataset is a monthly grid with phosphate, or the result of `experiments.gyre_seasonality`.
+
+        Parameters
+        ----------
+        variables
+            The names of those to draw.
+        title
+            Replaces the title.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> sea = xo.simulated.surface()
+        >>> sea["phosphate"] = (sea.nitrate / 16).drop_attrs(deep=False).assign_attrs(units="umol L-1")
+        >>> figure = sea.tracer.plot.gyre_seasonality(["dms", "mld"])
+        """
         from xocean_ml.plot import curves
 
         return curves.gyre_seasonality(
@@ -301,7 +640,32 @@ class DatasetPlots(ChangePlots):
         title: str | None = None,
         ax: Panel | None = None,
     ) -> Figure:
-        """The share of the volume, area or samples in each bin, stacked by "basin" or "depth", or whole."""
+        """The share of the ocean's volume, its area or the samples that lies in each range of values.
+
+        Parameters
+        ----------
+        name
+            The variable. It may be left out where the Dataset has one computed variable, or only one
+            variable.
+        by
+            Stack the bars by "basin" or by "depth", or None for the whole.
+        bins
+            How many.
+        log
+            Whether the axis is logarithmic. By default it is for quantities that span decades, such as DMS.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = xo.simulated.interior().tracer.plot.histogram("barium")
+        """
         from xocean_ml.plot import distributions
 
         return distributions.histogram(self._chosen(name), by, bins, log, title, ax)
@@ -316,7 +680,32 @@ class DatasetPlots(ChangePlots):
         title: str | None = None,
         ax: Panel | None = None,
     ) -> Figure:
-        """Histograms of the samples, in this Dataset's units, and of this whole Dataset by area or volume."""
+        """Histograms of the samples and of this whole Dataset, which is weighted by area or volume.
+
+        Parameters
+        ----------
+        samples
+            The observations. They are converted to this Dataset's unit.
+        name
+            The variable, or several: a list, or a mapping from labels to names.
+        bins
+            How many.
+        log
+            Whether the axis is logarithmic. By default it is for quantities that span decades, such as DMS.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> cruises = xo.simulated.dms_cruises()
+        >>> figure = xo.simulated.surface().tracer.plot.observed_vs_modelled(cruises, "dms")
+        """
         from xocean_ml.plot import distributions
 
         return distributions.observed_vs_modelled(series_of(self._ds, name), samples, bins, log, title, ax)
@@ -372,7 +761,26 @@ class DatasetPlots(ChangePlots):
     def principal_components(
         self, variables: Sequence[str], *, title: str | None = None, ax: Panel | None = None
     ) -> Figure:
-        """The first two components: up to 20,000 points, coloured by month, and the loadings."""
+        """The first two components: up to 20,000 points, coloured by month, and the loadings.
+
+        Parameters
+        ----------
+        variables
+            The names of two or more.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> cruises = xo.simulated.dms_cruises()
+        >>> figure = cruises.tracer.plot.principal_components(["dms", "sst", "mld", "wind_speed"])
+        """
         from xocean_ml.plot import relations
 
         return relations.principal_components(self._ds, variables, title, ax)
@@ -386,7 +794,29 @@ class DatasetPlots(ChangePlots):
         title: str | None = None,
         ax: Panel | None = None,
     ) -> Figure:
-        """A heat map of Spearman's correlations, pooled or with `by="month"` for each month."""
+        """A heat map of Spearman's rank correlations.
+
+        Parameters
+        ----------
+        targets
+            One name or several, for the rows.
+        variables
+            The names for the columns.
+        by
+            "month" for each calendar month apart. By default all points are pooled.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = xo.simulated.dms_cruises().tracer.plot.correlations("dms", ["sst", "mld", "wind_speed"])
+        """
         from xocean_ml.plot import relations
 
         return relations.correlations(self._ds, targets, variables, by, title, ax)

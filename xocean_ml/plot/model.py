@@ -60,10 +60,28 @@ class ModelPlots:
         title: str | None = None,
         ax: Panel | None = None,
     ) -> Figure:
-        """Predictions against the held-out samples, or against `samples`, with the scores.
+        """Predictions against observations, with the scores.
 
-        Scores on `samples` are independent only if the model was not fitted to them. `density` colours the
-        dots by how crowded they are, by default above 500 samples.
+        Parameters
+        ----------
+        samples
+            By default the held-out ones. Scores on others are independent only if the model was not fitted to
+            them.
+        density
+            Whether to colour the dots by how crowded they are. By default, above 500 samples.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> model = xo.simulated.dms_cruises(400).tracer.fit("dms", ["par", "log(mld)"], "linear")
+        >>> figure = model.plot.predicted_vs_observed()
         """
         model, target = self._model, self._model.target
         if samples is None:
@@ -109,10 +127,29 @@ class ModelPlots:
         title: str | None = None,
         ax: Panel | None = None,
     ) -> Figure:
-        """A Taylor diagram on this model's fitted scale, with `others` (labels and Models) for comparison.
+        """A Taylor diagram on the fitted scale: correlation as the angle, relative spread as the radius.
 
-        On `samples`, small dots are an ensemble's members. Without, each model is drawn on its own held-out
-        samples, and small dots are the folds, since members are not kept from validation.
+        Parameters
+        ----------
+        samples
+            On these, small dots are an ensemble's members. Without, each model is drawn on its own held-out
+            samples, and small dots are the folds, since members are not kept from validation.
+        others
+            Models to compare, by label.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> cruises = xo.simulated.dms_cruises(400)
+        >>> model = cruises.tracer.fit("dms", ["par", "log(mld)"], "linear")
+        >>> figure = model.plot.taylor(others={"light alone": cruises.tracer.fit("dms", ["par"], "linear")})
         """
         own = self._model.method if self._model.method not in (others or {}) else "this model"
         models, tables = {own: self._model, **(others or {})}, dict[str, pd.DataFrame]()
@@ -146,7 +183,24 @@ class ModelPlots:
         return canvas.finish(title, f"{subject}, {self._source(samples)}", simulated)
 
     def importance(self, *, title: str | None = None, ax: Panel | None = None) -> Figure:
-        """The rise in held-out RMSE when each predictor is shuffled, largest at the top."""
+        """The rise in held-out RMSE when each predictor is shuffled, largest at the top.
+
+        Parameters
+        ----------
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> model = xo.simulated.dms_cruises(400).tracer.fit("dms", ["par", "log(mld)", "sst"], "linear")
+        >>> figure = model.plot.importance()
+        """
         rises, target = self._model.importance, self._model.target
         canvas = Canvas(ax, (6.4, 1.4 + 0.32 * max(len(rises), 3)))
         canvas.ax.barh(range(len(rises)), rises.to_numpy(), color=colour(0))
@@ -159,7 +213,24 @@ class ModelPlots:
         return canvas.finish(title, f"Importance of the predictors of {self._name}", self._simulated())
 
     def offsets(self, *, title: str | None = None, ax: Panel | None = None) -> Figure:
-        """Each cruise's offset with its 90 % interval, and the part taken off; of many, the 40 clearest."""
+        """Each cruise's offset with its 90 % interval, and the part taken off; of many, the 40 clearest.
+
+        Parameters
+        ----------
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> model = xo.simulated.barium_bottles().tracer.fit("barium", ["silicate", "nitrate"], "linear")
+        >>> figure = model.plot.offsets()
+        """
         table, target = self._model.offsets, self._model.target
         if table.empty:
             raise ValueError("This model has no offsets. Fit it to samples with positions and a 'cruise'.")
@@ -199,9 +270,27 @@ class ModelPlots:
         title: str | None = None,
         ax: Panel | None = None,
     ) -> Figure:
-        """The mean prediction over `ds` as each predictor spans its range; by default all with one value.
+        """The mean prediction as each predictor spans its range, shaded beyond the training samples.
 
-        Values beyond the range of the training samples are shaded. `ax` suits a single predictor.
+        Parameters
+        ----------
+        ds
+            The grid or samples over which to average.
+        predictors
+            Their names. By default all that have one value, which leaves out position. `ax` suits only one.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> cruises = xo.simulated.dms_cruises(400)
+        >>> figure = cruises.tracer.fit("dms", ["par", "log(mld)"], "linear").plot.partial_dependence(cruises)
         """
         model, ds = self._model, dataset_argument(ds, "ds")
         known = {
@@ -234,7 +323,24 @@ class ModelPlots:
         return canvas.finish(title, f"Partial dependence of {self._name}", self._simulated(ds))
 
     def coverage(self, *, title: str | None = None, ax: Panel | None = None) -> Figure:
-        """The share of held-out samples inside, above and below their 90 % intervals, by predicted value."""
+        """The share of held-out samples inside, above and below their 90 % intervals, by predicted value.
+
+        Parameters
+        ----------
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> model = xo.simulated.dms_cruises(400).tracer.fit("dms", ["par", "log(mld)"], "linear")
+        >>> figure = model.plot.coverage()
+        """
         held = self._model.held_out.dropna(subset=["lower", "upper"]).sort_values("predicted")
         if held.empty:
             raise ValueError("Held-out intervals need several folds. Fit the model with validation='blocks'.")
@@ -271,9 +377,27 @@ class ModelPlots:
         ax: Panel | None = None,
         **style: Any,
     ) -> Figure:
-        """Predicted minus observed for the held-out samples, averaged at each place.
+        """A map of predicted minus observed for the held-out samples, averaged at each place.
 
-        Land comes from `grid`, else the sample grid. `style` is any of `cmap`, `vmin` and `vmax`.
+        Parameters
+        ----------
+        grid
+            A grid whose empty cells are drawn as land. By default the sample grid.
+        title
+            Replaces the title.
+        ax
+            The Axes to draw in, by default a new figure's.
+        **style
+            Any of `cmap`, and `vmin` and `vmax` in the target's unit.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> model = xo.simulated.dms_cruises(400).tracer.fit("dms", ["par", "log(mld)"], "linear")
+        >>> figure = model.plot.residual_map()
         """
         held = self._model.held_out
         errors = (held["predicted"] - held["observed"]).groupby([held["lat"], held["lon"]]).mean()

@@ -41,6 +41,17 @@ def search_results(table: pd.DataFrame, *, metric: str | None = None, title: str
         From `search`, or an experiment built on it. Any other table raises ValueError.
     metric
         A score such as "mae" or "rmse_transformed"; by default the one that made the ranking.
+    title
+        Replaces the title.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> cruises = xo.simulated.dms_cruises(400)
+    >>> figure = xo.plot.search_results(cruises.tracer.search("dms", ["par", "log(mld)", "sst"], "linear"))
     """
     _require(table, ["count", "predictors"], "search")
     metric = metric or table.attrs.get("metric", "rmse_transformed")
@@ -118,6 +129,19 @@ def taylor(table: pd.DataFrame, *, title: str | None = None, ax: Panel | None = 
     table
         From `experiments.taylor_statistics` or `ensemble_skill`, whose members become small dots. Any other
         table raises ValueError.
+    title
+        Replaces the title.
+    ax
+        The Axes to draw in, by default a new figure's.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> table = xo.experiments.taylor_statistics([1, 2, 3, 4], {"ours": [1, 2.5, 2.5, 4]})
+    >>> figure = xo.plot.taylor(table)
     """
     return taylor_canvas(table, ax).finish(title, "Taylor diagram", _simulated(table))
 
@@ -158,6 +182,18 @@ def resolution_sensitivity(table: pd.DataFrame, *, title: str | None = None) -> 
     ----------
     table
         From `experiments.resolution_sensitivity`. Any other table raises ValueError.
+    title
+        Replaces the title.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> cruises, grid = xo.simulated.dms_cruises(), xo.sample_grid()
+    >>> table = xo.experiments.resolution_sensitivity(cruises, grid, "dms", ["par"], [4, 10], ["linear"])
+    >>> figure = xo.plot.resolution_sensitivity(table)
     """
     _require(table, ["resolution", "method", "mean"], "experiments.resolution_sensitivity")
     skill = [
@@ -187,7 +223,23 @@ def resolution_sensitivity(table: pd.DataFrame, *, title: str | None = None) -> 
 
 
 def flux_formulas(table: pd.DataFrame, *, title: str | None = None) -> Figure:
-    """The table of `ds.tracer.flux_formulas()`: each formula's mean transfer velocity, and its total or mean flux."""
+    """Bars of each formula's mean transfer velocity, and of its total or mean flux.
+
+    Parameters
+    ----------
+    table
+        From `ds.tracer.flux_formulas()`. Any other table raises ValueError.
+    title
+        Replaces the title.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> figure = xo.plot.flux_formulas(xo.simulated.surface().tracer.flux_formulas())
+    """
     _require(table, ("formula", "transfer_velocity", "flux"), "ds.tracer.flux_formulas()")
     amount = "total" if "total" in table else "flux"
     panels = {

@@ -34,10 +34,37 @@ def ensemble_skill(
     seed: int = 0,
     **options: Any,
 ) -> pd.DataFrame:
-    """Figures 2 and 3: held-out scores of each tree and network, of each ensemble, of both, and of a plane.
+    """Show what an ensemble gains over its members (McNabb and Tortell 2022, figures 2 and 3).
 
-    Indexed by (model, member), where the member "all" is the whole. `std_ratio` and `centred_rmse` are Taylor
-    statistics on the fitted scale. The paper's random `split` flatters; "blocks" uses the first fold.
+    It scores each tree and network, each ensemble, both together and a plane, on held-out samples.
+
+    Parameters
+    ----------
+    samples
+        Samples with the target and the predictors, as for `fit`.
+    target
+        The variable to predict.
+    predictors
+        Their labels, as for `fit`. By default the paper's.
+    split
+        How samples are held out. The paper's "random" flatters; "blocks" uses the first fold.
+    seed
+        Another gives another random draw.
+    **options
+        For `fit`, over the paper's preset.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Scores, indexed by (model, member), where the member "all" is the whole. Errors are in the target's
+        unit. `std_ratio` and `centred_rmse` are Taylor statistics on the fitted scale.
+
+    Examples
+    --------
+    >>> cruises = xo.simulated.dms_cruises(300)
+    >>> table = xo.experiments.ensemble_skill(cruises, "dms", ["par", "log(mld)"], members=3)
+    >>> list(table.loc["forest"].index)
+    ['all', '0', '1', '2']
     """
     problem = prepare(samples, target, predictors, "joint", "mcnabb2022", seed, options).as_published()
     train, test = (problem.samples.take(rows) for rows in choose_folds(problem.samples, split, seed).pairs[0])
@@ -60,7 +87,30 @@ def ensemble_skill(
 def algorithm_skill(
     samples: xr.Dataset, names: Sequence[str] = ("sd02", "vs07", "g18", "w07"), **options: Any
 ) -> pd.DataFrame:
-    """Table 2: each DMS formula as published, on all samples, and refitted, on held-out ones."""
+    """Score the published DMS formulas on your samples (McNabb and Tortell 2022, table 2).
+
+    Each is scored as published, on all samples, and refitted, on held-out ones.
+
+    Parameters
+    ----------
+    samples
+        Samples with `dms` and what the formulas need.
+    names
+        The formulas, as for `published`.
+    **options
+        For `fit`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Scores, with errors in nmol L-1, indexed by (algorithm, "published" or "refitted").
+
+    Examples
+    --------
+    >>> cruises = xo.simulated.dms_cruises(300).assign(kd490=((), 0.06, {"units": "m-1"}))
+    >>> round(float(xo.experiments.algorithm_skill(cruises, ["vs07"]).r2["vs07", "published"]), 1)
+    0.7
+    """
     rows = {}
     for name in names:
         rows[name, "published"] = published(name).score(samples).iloc[0]
@@ -78,10 +128,40 @@ def resolution_sensitivity(
     methods: Sequence[str] = ("forest", "mlp"),
     **options: Any,
 ) -> pd.DataFrame:
-    """Figure 1: skill and flux when samples and predictors are averaged into cells of each size.
+    """Show how skill and flux depend on the size of the cells (McNabb and Tortell 2022, figure 1).
 
-    Indexed by (resolution, method): `cells`, `r2_transformed` for each split, the map's `mean`, and for DMS
-    with a wind the `flux_total` in Tg of sulfur (GM12 without the Schmidt factor, as in the paper).
+    Samples and predictors are averaged into cells of each size, and a model is fitted to each.
+
+    Parameters
+    ----------
+    samples
+        Samples of the target, with their positions and dates.
+    grid
+        The predictors on a grid.
+    target
+        The variable to predict.
+    predictors
+        Their labels, as for `fit`. By default the paper's.
+    resolutions
+        The cells' sizes in degrees.
+    methods
+        The methods to fit at each size, as for `fit`.
+    **options
+        For `fit`, over the paper's preset.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by (resolution, method): the number of `cells`, `r2_<split>` on the fitted scale, the map's
+        `mean` in the target's unit, and for DMS with a wind the `flux_total` in Tg of sulfur (GM12 without
+        the Schmidt factor, as in the paper). `attrs["flux_total"]` has that total's unit.
+
+    Examples
+    --------
+    >>> cruises, grid = xo.simulated.dms_cruises(), xo.sample_grid()
+    >>> table = xo.experiments.resolution_sensitivity(cruises, grid, "dms", ["par"], [4, 10], ["linear"])
+    >>> table["cells"].tolist()
+    [440, 226]
     """
     options.setdefault("preset", "mcnabb2022")
     rows = {}

@@ -29,20 +29,62 @@ def feature_search(
     withheld: str = "Indian",
     **options: Any,
 ) -> pd.DataFrame:
-    """A Gaussian process for each subset (4095 of the paper's twelve), scored on a random 20 % and on a basin.
+    """Rank every subset of the predictors by a Gaussian process's error (Mete et al. 2023).
 
-    The ranking is by `selection_mae`, the random fifth. The paper chose by `test_mae`, the withheld basin;
-    sort by that if you wish, but it is then no longer an independent test.
+    The paper's twelve give 4095 subsets. Each is scored on a random fifth of the samples and on a withheld
+    basin. The ranking is by `selection_mae`, the random fifth. The paper chose by `test_mae`, the basin; sort
+    by that if you wish, but it is then no longer an independent test.
+
+    Parameters
+    ----------
+    samples
+        Samples with the target and the predictors, as for `fit`.
+    target
+        The variable to predict.
+    predictors
+        Their labels, as for `fit`. By default the paper's.
+    withheld
+        The basin that takes no part in fitting or ranking.
+    **options
+        For `search`, over the paper's preset.
+
+    Returns
+    -------
+    pandas.DataFrame
+        As from `search`, best first, with errors in the target's unit.
+
+    Examples
+    --------
+    >>> bottles = xo.simulated.barium_bottles(300)
+    >>> xo.experiments.feature_search(bottles, "barium", ["silicate", "salinity"]).predictors[3]
+    'salinity'
     """
     paper: dict[str, Any] = {"preset": "mete2023", "selection": "random", "test": withheld, "metric": "mae"}
     return search(samples, target, predictors, **(paper | options))
 
 
 def feature_addition(ranking: pd.DataFrame, good_below: float | None = None) -> pd.DataFrame:
-    """Table 3: the mean MAE of the subsets with and without each predictor, and the change in percent.
+    """Show how much each predictor lowers the error of the subsets that have it (Mete et al. 2023, table 3).
 
-    Columns are (part, statistic), for the "selection" and "test" samples, and with `good_below` for the
-    "good" models, whose test MAE is under it.
+    Parameters
+    ----------
+    ranking
+        From `feature_search` or `search`.
+    good_below
+        A test MAE in the target's unit. The models under it are also summarised apart, as "good".
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each predictor. Columns are (part, statistic): for the "selection" and "test" samples, the
+        mean MAE `with` and `without` it, and the `change` in the target's unit and in `percent`.
+
+    Examples
+    --------
+    >>> bottles = xo.simulated.barium_bottles(300)
+    >>> ranking = xo.experiments.feature_search(bottles, "barium", ["silicate", "salinity"])
+    >>> xo.experiments.feature_addition(ranking)["test", "change"].idxmin()
+    'silicate'
     """
     parts = {part: ranking[f"{part}_mae"] for part in ("selection", "test") if f"{part}_mae" in ranking}
     if good_below is not None:
@@ -71,9 +113,38 @@ def repeated_fits(
     seed: int = 0,
     **options: Any,
 ) -> xr.DataArray:
-    """The relative standard deviation (%) of the map over fits to different random 80 % of the samples.
+    """Map how much the prediction varies over fits to different random 80 % of the samples.
 
-    This is the paper's "realization uncertainty". It is far smaller than the error of the map.
+    This is the "realization uncertainty" of Mete et al. (2023). It is far smaller than the error of the map.
+
+    Parameters
+    ----------
+    samples
+        Samples with the target and the predictors, as for `fit`.
+    grid
+        The predictors on a grid.
+    target
+        The variable to predict.
+    predictors
+        Their labels, as for `fit`. By default the paper's.
+    repeats
+        How many fits, at least two.
+    seed
+        Another gives another random draw.
+    **options
+        For `fit`, over the paper's preset.
+
+    Returns
+    -------
+    xarray.DataArray
+        The relative standard deviation in each cell, in percent.
+
+    Examples
+    --------
+    >>> bottles, ocean = xo.simulated.barium_bottles(300), xo.simulated.interior()
+    >>> spread = xo.experiments.repeated_fits(bottles, ocean, "barium", ["silicate"], 3, method="linear")
+    >>> bool(spread.median() < 1), spread.units
+    (True, 'percent')
     """
     check_count("repeats, less one,", repeats - 1, 10_000)
     method, grid = options.pop("method", None), grid.compute()
@@ -107,7 +178,27 @@ def repeated_fits(
 def residence_time(
     product: xr.Dataset, name: str = "barium", supply: Sequence[float] = BARIUM_SUPPLY
 ) -> pd.DataFrame:
-    """The inventory over each `supply` (Gmol per year), in years, with the inventory's interval if it has one."""
+    """How long a tracer stays in the ocean: its inventory over its supply.
+
+    Parameters
+    ----------
+    product
+        A grid with depth that holds the tracer as a molar concentration.
+    name
+        The tracer's variable.
+    supply
+        The rates of supply to try, in Gmol per year. By default the range for barium in Mete et al. (2023).
+
+    Returns
+    -------
+    pandas.DataFrame
+        `years` for each supply, with `lower` and `upper` if the inventory has an interval.
+
+    Examples
+    --------
+    >>> xo.experiments.residence_time(xo.simulated.interior()).years.round(-2).tolist()
+    [7600.0, 3100.0]
+    """
     inventory = total(product, name).compute()
     if inventory[name].attrs["units"] != "Tmol" or "days_covered" in inventory[name].attrs:
         raise ValueError(f"A residence time needs {name!r} as a molar concentration on a grid with depth.")
