@@ -18,6 +18,7 @@ from xocean_ml.io.opening import NETCDF_SUFFIXES, open_file
 from xocean_ml.learn.model import Model, load_model
 from xocean_ml.learn.published import PUBLISHED, published
 from xocean_ml.product.build.grids import records_of
+from xocean_ml.product.memory import small_chunk_caches
 from xocean_ml.product.recipe.mistakes import suggestion
 from xocean_ml.product.recipe.schema import slug
 from xocean_ml.product.recipe.spans import Years, parse_years
@@ -151,7 +152,8 @@ def _predict_grid(
         grid = labelled(within(grid, years), years)
         year = year_for_each(grid, {name: model}, years)[name]
         predicted = grid.tracer.predict(model, name=name, level=level, year=year)
-        output.write(predicted, path, variables=[name], dtype="float32")
+        with small_chunk_caches():
+            output.write(predicted, path, variables=[name], dtype="float32")
     # From the file, since a lazy prediction would be computed again.
     with xr.open_dataset(path, chunks={}, decode_times=False) as written:
         stored = next(str(n) for n, v in written.data_vars.items() if name in (n, v.attrs.get(ORIGINAL_NAME)))

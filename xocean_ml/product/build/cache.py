@@ -15,6 +15,7 @@ from xocean_ml.product.build.folder import Folder, digest
 from xocean_ml.product.build.sources import Sources
 from xocean_ml.product.build.targets import samples
 from xocean_ml.product.build.targets.target import Target
+from xocean_ml.product.memory import small_chunk_caches
 from xocean_ml.product.recipe.mistakes import under
 from xocean_ml.product.recipe.schema import Figure, Recipe, slug
 from xocean_ml.product.report import overview
@@ -56,7 +57,8 @@ class Cache:
     @cached_property
     def product(self) -> xr.Dataset:
         """The product as it was written."""
-        written = self.opened.enter_context(open_grid(self.folder.path / self.product_file))
+        with small_chunk_caches():
+            written = self.opened.enter_context(open_grid(self.folder.path / self.product_file))
         # Opening a file puts it on record, but the product is no input of its own.
         records = [r for r in inputs_of(written) if "sha256" in r or r["name"] != self.product_file]
         return written.assign_attrs({INPUTS: json.dumps(records)})

@@ -11,6 +11,7 @@ from xocean_ml.io.grids import open_grid
 from xocean_ml.io.netcdf.coordinates import nominal_depth
 from xocean_ml.product.build.cache import Cache
 from xocean_ml.product.build.fields import across_steps
+from xocean_ml.product.memory import small_chunk_caches
 from xocean_ml.product.recipe.loading import as_toml
 from xocean_ml.product.recipe.mistakes import RecipeError
 from xocean_ml.product.recipe.schema import Recipe
@@ -54,7 +55,8 @@ def write_product(cache: Cache, folder: Path) -> None:
     )
     metadata, attrs = _metadata(recipe, fields), fields.attrs
     earlier = cache.folder.stages.get("product", {}).get("files")
-    with ExitStack() as opened, TqdmCallback(desc="Predicting", delay=1, leave=False, disable=None):
+    progress = TqdmCallback(desc="Predicting", delay=1, leave=False, disable=None)
+    with small_chunk_caches(), ExitStack() as opened, progress:
 
         def reopened(path: Path) -> xr.Dataset:
             return opened.enter_context(open_grid(path)).drop_attrs(deep=False).assign_attrs(attrs)

@@ -42,8 +42,8 @@ OF_A_MODEL = {
     ),
     "residual_map": "Predicted minus observed {} for held-out samples. A patch of one colour is a regional bias.",
     "outlier_map": (
-        "Samples far from what the others imply. Gross ones were set aside before the fit, and the rest were "
-        "kept as real extremes."
+        "Among the usual samples, those far from what the others imply. Gross ones were set aside before the "
+        "fit, and the rest were kept as real extremes."
     ),
     "offsets": "How far each cruise lies above or below the others, with its 90 % interval.",
     "offset_map": (

@@ -1,6 +1,7 @@
 """The report's tables, as headings and cells of text."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -41,7 +42,7 @@ _MOST_FINDINGS, _MOST_OFFSETS, _MOST_RESULTS = 20, 10, 120
 _SKILL = ("split", "description", "n", "r2", "r2_transformed", "rmse", "mae", "bias", "coverage")
 
 
-def _cell(column: str, value: Any) -> str:
+def _cell(column: str, value: Any, digits: int) -> str:
     if pd.isna(value):
         return ""
     if column in _SHARES:
@@ -50,18 +51,19 @@ def _cell(column: str, value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, str) or column == "year":
         return str(value)
-    if isinstance(value, int) or abs(value) >= 1000:
+    if isinstance(value, int) or abs(value) >= 10 ** (digits - 1):
         return f"{value:,.0f}"
-    return f"{value:.3f}" if column.startswith("r2") else f"{value:#.4g}"
+    return f"{value:.3f}" if column.startswith("r2") else f"{value:z#.{digits}g}"
 
 
 def table(title: str, frame: pd.DataFrame, headings: Mapping[str, str] | None = None) -> dict[str, Any]:
     names, columns = _HEADINGS | dict(headings or {}), list(map(str, frame))
+    cell = partial(_cell, digits=tables.digits(frame))
     return {
         "title": title,
         "headings": [names.get(column, column.replace("_", " ").capitalize()) for column in columns],
         "numeric": [frame[column].dtype.kind in "fi" for column in frame],
-        "rows": [list(map(_cell, columns, row)) for row in frame.itertuples(index=False)],
+        "rows": [list(map(cell, columns, row)) for row in frame.itertuples(index=False)],
     }
 
 
@@ -75,14 +77,15 @@ def result(entry: Entry[Table], contents: Contents) -> dict[str, Any]:
     from xocean_ml.plot.parts.labels import typeset
 
     frame, statistic = contents.read(entry.file), entry.settings.statistic.replace("_", " ").capitalize()
-    title = tables.subject(entry.settings, contents.words[entry.variable])
+    title = tables.subject(entry.settings, contents.words[entry.variable]) + contents.years_of(entry.variable)
     if frame.empty:
         return table(title, frame)
     last = frame.iloc[-1]
-    title += f" ({typeset(units)})" if (units := tables.units_of(last)) else ""
+    if units := tables.units_of(last):  # Typesetting would drop the element from "Pg C".
+        title += f" ({units if entry.settings.reduction == 'total' else typeset(units)})"
     headings = {"value": last.get("formula", statistic), "alternative": last.get("alternative_formula")}
     shown = frame.drop(columns=["units", "formula", "alternative_formula", "inputs"], errors="ignore")
-    if len(shown) > _MOST_RESULTS:
+    if entry.settings.over or len(shown) > _MOST_RESULTS:
         title, shown = _first(f"{title} in {entry.file}", shown, _MOST_FINDINGS)
     return table(title, shown, headings)
 

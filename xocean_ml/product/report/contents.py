@@ -46,6 +46,13 @@ class Contents:
     def ledger(self, target: Target) -> pd.DataFrame:
         return self.read(target.ledger_file).filter(["variable", "reason", "count"])
 
+    def years_of(self, name: str) -> str:
+        """Such as ", 1982 to 2020" for a dated variable, whose total is that of all its years."""
+        if "time" not in self.product[name].dims:
+            return ""
+        years = self.product["time"].dt.year.values
+        return f", {years.min()} to {years.max()}" if years.min() < years.max() else f", {years.min()}"
+
     @cached_property
     def words(self) -> dict[str, str]:
         """Each variable's long name. Where two share one, the variable's own name follows it."""

@@ -9,11 +9,14 @@ import xarray as xr
 
 from xocean_ml.learn.model import Model
 from xocean_ml.product.report.figures import save
+from xocean_ml.quantities.door.companions import flag_attrs
 from xocean_ml.quantities.provenance import inputs_of, with_inputs
 
 #: The names of a model's figures: of its skill, and of what it found in the samples.
 SKILL = ("predicted_vs_observed", "coverage", "importance", "residual_map")
 FINDINGS = ("outlier_map", "offsets", "offset_map")
+#: With their colours. The last are drawn on top.
+_FATES = {"usual": "#cfe3f0", "kept": "#0072b2", "set_aside": "#d55e00"}
 
 
 def _bare(samples: xr.Dataset, name: str, values: np.ndarray, **attrs: Any) -> xr.Dataset:
@@ -23,10 +26,15 @@ def _bare(samples: xr.Dataset, name: str, values: np.ndarray, **attrs: Any) -> x
 
 
 def _outlier_map(model: Model, samples: xr.Dataset) -> Any:
+    from matplotlib.colors import ListedColormap
+
     outliers = model.outliers
-    found = samples.isel(obs=outliers["obs"].to_numpy())
-    fate = np.where(outliers["set_aside"], "set aside", "kept")
-    return _bare(found, "outliers", fate).tracer.plot.samples("outliers", title="Where the outliers lie")
+    fates = np.zeros(samples.sizes["obs"], np.int8)
+    fates[outliers["obs"].to_numpy()] = np.where(outliers["set_aside"], 2, 1)
+    marked = _bare(samples, "outliers", fates, **flag_attrs(list(_FATES)))
+    return marked.isel(obs=np.argsort(fates)).tracer.plot.samples(
+        "outliers", title="Where the outliers lie", cmap=ListedColormap(list(_FATES.values()))
+    )
 
 
 def _offset_map(model: Model, samples: xr.Dataset) -> Any:

@@ -29,8 +29,9 @@ def lines(contents: Contents, for_report: bool = False) -> list[str]:
         whose = f"For {called}: " if len(contents.models) > 1 else ""
         found += [whose + line for line in findings(model, recipe.observations.share or not for_report)]
         found += filter(None, [tables.extrapolation(product, name, called)])
-    headlines = (
-        tables.headline(table.settings, words.get(table.variable, table.variable), contents.read(table.file))
-        for table in contents.tables
-    )
-    return found + list(dict.fromkeys(filter(None, headlines)))
+    for table in contents.tables:
+        called, years = words.get(table.variable, table.variable), contents.years_of(table.variable)
+        line = tables.headline(table.settings, called, contents.read(table.file), years)
+        if line and line not in found:
+            found.append(line)
+    return found

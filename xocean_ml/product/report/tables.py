@@ -109,11 +109,24 @@ def subject(table: Table, called: str) -> str:
         return f"Trend in the {table.reduction} {called}"
     if table.statistic == "residence_time":
         return f"Residence time of {called}"
-    return f"{table.statistic.capitalize()} {called}" + (f" over {table.over}" if table.over else "")
+    statistic = (
+        "Sum of"
+        if table.statistic == "total" and called.startswith("total ")
+        else table.statistic.capitalize()
+    )
+    return f"{statistic} {called}" + (f" over {table.over}" if table.over else "")
 
 
-def headline(table: Table, variable: str, frame: pd.DataFrame) -> str | None:
-    """A table's last row as a line of the summary."""
+def digits(frame: pd.DataFrame) -> int:
+    """The significant digits that tell the ends of the last row's interval apart, from four to seven."""
+    if "lower" not in frame or frame.empty:
+        return 4
+    lower, upper = frame["lower"].iloc[-1], frame["upper"].iloc[-1]
+    return next((count for count in (4, 5, 6) if not upper - lower < abs(upper) * 10.0 ** (1 - count)), 7)
+
+
+def headline(table: Table, variable: str, frame: pd.DataFrame, years: str = "") -> str | None:
+    """A table's last row as a line of the summary. `years` are those of a dated variable."""
     if table.over or frame.empty:
         return None
     if table.statistic == "residence_time":
@@ -122,9 +135,10 @@ def headline(table: Table, variable: str, frame: pd.DataFrame) -> str | None:
     if "value" not in row:
         return None
     formula = f" with {row['formula']}" if "formula" in row else ""
-    line = f"{subject(table, variable)}{formula}: {row['value']:.4g} {units_of(row)}".strip()
+    shown = f".{digits(frame)}g"
+    line = f"{subject(table, variable)}{formula}{years}: {row['value']:{shown}} {units_of(row)}".strip()
     if "lower" in row:
-        line += f" (90 % interval {row['lower']:.4g} to {row['upper']:.4g})"
+        line += f" (90 % interval {row['lower']:{shown}} to {row['upper']:{shown}})"
     if row.get("outside_share", 0) > MOSTLY_EXTRAPOLATED:
         line += f"; {100 * row['outside_share']:.0f} % of it is EXTRAPOLATED"
     if "true" in row:
