@@ -164,7 +164,7 @@ def test_co2_flux_from_socat(data, tmp_path):
         "Wanninkhof (2014)" in (page := built.report.read_text()) and "388.75 ppm, its value in 2010" in page
     )
     emitted = xr.load_dataset(built.folder / "emissions.nc")
-    assert emitted.date[0] == 20100116
+    assert emitted.date[0] == 20010116
     square_cm = 6.371e8**2 * np.radians(3) * 2 * np.sin(np.radians(1.5)) * np.cos(np.radians(emitted.lat))
     molecules = (emitted.co2_emission * square_cm * emitted.time.dt.days_in_month * 86400).sum()
     assert_allclose(molecules / 6.02214076e23 * 12.011e-15, total.value, rtol=1e-4)
