@@ -6,10 +6,12 @@ import sys
 os.environ.setdefault("MPLBACKEND", "Agg")
 os.environ.setdefault("PYTHONWARNINGS", "ignore")  # For the worker processes of the peers.
 
-from tests.benchmarks import aligning, density, files, groups, harness, learning, verbs
+from tests.benchmarks import aligning, density, files, groups, harness, learning, trends, verbs
 
 known = {
-    group.__name__: group for module in (verbs, density, groups, aligning, learning, files) for group in module.GROUPS
+    group.__name__: group
+    for module in (verbs, density, trends, groups, aligning, learning, files)
+    for group in module.GROUPS
 }
 if unknown := set(sys.argv[1:]) - known.keys():
     sys.exit(f"Unknown: {', '.join(unknown)}. The groups are: {', '.join(known)}.")

@@ -18,7 +18,7 @@ CHEAP_BLOCK = 65_536
 _LEAST_STREAMED = 250_000
 
 
-def _slices(shape: tuple[int, ...], size: int) -> Iterator[tuple[Any, ...]]:
+def contiguous_slices(shape: tuple[int, ...], size: int) -> Iterator[tuple[Any, ...]]:
     """Cut an array into C-contiguous pieces of at most `size` cells."""
     axis = 0
     while math.prod(shape[axis + 1 :]) > size:
@@ -74,7 +74,7 @@ def run_blocks(
 
     if block < CHEAP_BLOCK:  # Costly work is worth sharing out even when there is little of it.
         block = min(block, max(256, math.ceil(views[0].size / thread_count())))
-    blocks = list(_slices(views[0].shape, block)) if result.size else []
+    blocks = list(contiguous_slices(views[0].shape, block)) if result.size else []
     # Runs of neighbouring blocks, so that threads do not wait on each other's fresh pages of the result.
     step = max(1, len(blocks) // (4 * thread_count()))
     map_threads(lambda start: [*map(run, blocks[start : start + step])], range(0, len(blocks), step))

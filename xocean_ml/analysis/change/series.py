@@ -1,12 +1,11 @@
 """A variable along years: a dated map, or a series from `mean` or `total`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 
 from xocean_ml.grid.geometry.axes import Axes
-from xocean_ml.quantities.door.companions import companion_names
 from xocean_ml.quantities.door.field import Field
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import check_name, find, loaded
@@ -33,25 +32,6 @@ class Series:
         return values.where(~self.is_partial) if self.is_partial.any() else values
 
 
-def _field(ds: xr.Dataset, name: str) -> Field:
-    """A series from `mean` or `total` lists no companions, and has no check but its interval."""
-    field = Inputs(ds, guard=False).field(name, suffixes=_SUFFIXES)
-    if field.is_flag or ds.variables[name].dtype.kind not in "fiu":
-        raise ValueError(f"{name!r} is a flag or a label, not an amount. Choose another variable.")
-    if companion_names(ds, name):
-        return field
-    named = {suffix: f"{name}_{suffix}" for suffix in ("lower", "upper", "std", "tilt")}
-    found = {suffix: ds.variables[other] for suffix, other in named.items() if other in ds.data_vars}
-    if "tilt" in found and {"lower", "upper"} <= found.keys() and field.values.chunks is None:
-        slack = 1e-6 * abs(field.values)
-        if ((field.values + slack < found["lower"]) | (field.values - slack > found["upper"])).any():
-            raise ValueError(
-                f"{name!r} lies outside its own interval, so it was changed without it. Change the map with "
-                "tracer.rescale before the mean or total."
-            )
-    return replace(field, companions=found)
-
-
 def _seasons(ds: xr.Dataset, time: str) -> np.ndarray:
     """Days of the year for daily or finer steps, months for longer ones, and one season for years."""
     clock, spacing = calendar(ds, time), Steps(ds, time).spacing
@@ -64,7 +44,10 @@ def _seasons(ds: xr.Dataset, time: str) -> np.ndarray:
 
 def read_series(ds: xr.Dataset, name: str, verb: str) -> Series:
     found = name if check_name(name) in ds.variables else find(ds, name)
-    dims, time, field = ds.variables[found].dims, Axes.of(ds).time, _field(ds, found)
+    dims, time = ds.variables[found].dims, Axes.of(ds).time
+    field = Inputs(ds, guard=False).field(found, suffixes=_SUFFIXES)
+    if field.is_flag or ds.variables[found].dtype.kind not in "fiu":
+        raise ValueError(f"{found!r} is a flag or a label, not an amount. Choose another variable.")
     if "year" in dims and "year" in ds.variables and ds.variables["year"].dtype.kind in "fiu":
         years = ds.variables["year"].values.astype(float)
         is_partial = loaded(ds.variables[PARTIAL]) > 0 if PARTIAL in ds.variables else xr.Variable((), False)

@@ -16,7 +16,7 @@ from xocean_ml.grid.totals.terms import Divisor, Terms
 from xocean_ml.grid.totals.weighting import Line
 from xocean_ml.quantities.door.edits import NEVER_NEGATIVE
 from xocean_ml.quantities.door.field import SOURCE, Field
-from xocean_ml.quantities.door.uncertainty import LEVEL, ErrorStructure
+from xocean_ml.quantities.door.uncertainty import LEVEL, YEARLY_RATIO, ErrorStructure
 
 _ERRORS = ("std", "tilt")
 _LEFTOVERS = {UNGROUPED: "is in no group", OVERLAP: "is counted again where groups overlap"}
@@ -59,6 +59,12 @@ class Job:
         for variable in variables.values():
             variable.attrs[SOURCE] = self.verb
         return variables
+
+    @property
+    def yearly_ratio(self) -> dict[str, Any]:
+        """The attribute of a tilt that `trend` needs."""
+        attrs = self.field.companions["tilt"].attrs if "tilt" in self.field.companions else {}
+        return {YEARLY_RATIO: attrs[YEARLY_RATIO]} if YEARLY_RATIO in attrs else {}
 
     @property
     def std_attrs(self) -> dict[Any, Any]:

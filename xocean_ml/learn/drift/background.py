@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import cholesky, solve_triangular
 
-from xocean_ml.compute.threads import one_blas_thread, thread_count
+from xocean_ml.compute.threads import thread_count
 from xocean_ml.grid.geometry.sphere import cell_numbers, unit_vectors
 from xocean_ml.learn.features.crowding import group_numbers, layer_and_month
 from xocean_ml.learn.features.samples import Samples
@@ -74,9 +74,8 @@ class Background:
         """Find the covariance, up to a factor, from each site's value without the trend."""
         y = (detrended - detrended.mean()) / (detrended.std() or 1.0)
         sites = Sites(**vars(self.sites) | {"y": y})
-        with one_blas_thread():
-            self.settings = tuned(sites, self.settings, self.seed)
-            trusted = without_outliers(self.settings, sites)
+        self.settings = tuned(sites, self.settings, self.seed)
+        trusted = without_outliers(self.settings, sites)
         self.covariance = self.settings.matrix(trusted, float, thread_count())
 
     def factor(self, seen: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from xocean_ml.compute.threads import one_blas_thread
 from xocean_ml.grid.geometry.sphere import chord_to_km, unit_vectors
 from xocean_ml.learn.drift.background import Background, whitened
 from xocean_ml.learn.drift.mixed import MixedModel, Solution
@@ -114,6 +115,7 @@ def _variances(model: MixedModel) -> dict[str, float]:
 class DriftFits:
     """Tuned once to all the samples. `fit` then solves for any part of them."""
 
+    @one_blas_thread()  # Threads cost more than they save on so many small matrices.
     def __init__(self, samples: Samples, x: np.ndarray, seed: int) -> None:
         years = samples.place("year")
         if not spans_years(years):
@@ -217,6 +219,7 @@ class DriftFits:
             ),
         )
 
+    @one_blas_thread()
     def fit(self, rows: np.ndarray | None = None) -> Drift:
         """From the samples `rows` alone. For a test on later years, nothing at all is shared."""
         years = self.samples.place("year")

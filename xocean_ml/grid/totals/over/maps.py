@@ -126,6 +126,7 @@ def _attrs(job: Job, time: Line, depth: Line) -> dict[str, Any]:
 def _companions(job: Job, shown: Variables, time: Line, depth: Line) -> Variables:
     attrs: dict[str, dict[str, Any]] = {suffix: {LEVEL: job.level} for suffix in ("lower", "upper", "std")}
     attrs["std"] |= {key: value for key, value in job.std_attrs.items() if key == NEVER_NEGATIVE}
+    attrs["tilt"] = job.yearly_ratio
     for suffix, error in job.errors.items():
         attrs[suffix] = attrs.get(suffix, {}) | remaining(suffix, error, time, depth).to_attrs()
     return {

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from xocean_ml.compute.blocks import _slices, is_lazy
+from xocean_ml.compute.blocks import contiguous_slices, is_lazy
 from xocean_ml.compute.threads import map_threads
 from xocean_ml.grid.totals.groups.grouping import Grouping, group_count, group_sizes
 from xocean_ml.grid.totals.over.tally import Stretch, Tally, Tallying
@@ -41,7 +41,7 @@ def _in_memory(tallying: Tallying, stretches: list[Stretch], arrays: list[np.nda
 
     def tiles(stretch: Stretch) -> Any:
         cells = _VALUES_PER_TILE // (max(stretch.steps.size, 8) * levels * copies)
-        return _slices(tuple(kept), max(cells, _LEAST_CELLS))
+        return contiguous_slices(tuple(kept), max(cells, _LEAST_CELLS))
 
     map_threads(work, [(group, tile) for group, stretch in enumerate(stretches) for tile in tiles(stretch)])
     return results

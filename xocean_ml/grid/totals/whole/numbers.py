@@ -82,7 +82,8 @@ def _labelled(job: Job, results: Variables, attrs: dict[str, Any]) -> Variables:
         attrs = attrs | {"ancillary_variables": " ".join(listed)}
     summary = {name: xr.Variable(results["value"].dims, results["value"].data, attrs)}
     further: dict[str, dict[str, Any]] = {suffix: {LEVEL: job.level} for suffix in _OF_THE_INTERVAL}
-    further |= {"tilt": _ONE_ERROR.to_attrs(), "spread": {"long_name": "difference between the two formulas"}}
+    further["spread"] = {"long_name": "difference between the two formulas"}
+    further["tilt"] = _ONE_ERROR.to_attrs() | job.yearly_ratio
     for suffix, result in results.items():
         if suffix == "outside_share":
             summary[f"{name}_{suffix}"] = as_share(
