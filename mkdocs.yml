@@ -3,6 +3,7 @@ theme:
   name: readthedocs
   highlightjs: false
 hooks: [docs/hooks.py]
+extra_css: [style.css]
 exclude_docs: |
   *.py
   __pycache__/
@@ -22,15 +23,36 @@ validation:
   anchors: warn
   omitted_files: warn
 nav:
-  - index.md
-  - tutorial.md
-  - your-tracer.md
-  - Inputs: [quantities.md, chaining.md, observations.md, grids.md, aligning.md]
-  - Methods: [models.md, samples.md, uncertainty.md, gases.md, chemistry.md]
-  - Outputs: [plots.md, archive.md, recipes.md]
+  - Getting started: [index.md, tutorial.md, other-tools.md, limits.md]
+  - Gallery:
+      - Overview: gallery/index.md
+      - gallery/dms.md
+      - gallery/barium.md
+      - your-tracer.md
+      - gallery/cruise.md
+      - gallery/argo.md
+      - gallery/model-output.md
+      - gallery/trend.md
+      - gallery/dataset-plots.md
+      - gallery/model-plots.md
+  - Inputs: [observations.md, grids.md, quantities.md, aligning.md, chaining.md]
+  - Learning: [models.md, samples.md, uncertainty.md, change.md]
+  - Results: [regions.md, density.md, gases.md, chemistry.md]
+  - Outputs: [plots.md, archive.md, recipes.md, clusters.md]
   - Papers: [papers/wang2020.md, papers/mcnabb2022.md, papers/mete2023.md, papers/figures.md]
-  - performance.md
-  - clusters.md
-  - limits.md
-  - extending.md
-  - reference.md
+  - Reference:
+      - reference.md
+      - rules/observations.md
+      - rules/grids.md
+      - rules/quantities.md
+      - rules/aligning.md
+      - rules/chaining.md
+      - rules/models.md
+      - rules/samples.md
+      - rules/uncertainty.md
+      - rules/density.md
+      - rules/gases.md
+      - rules/plots.md
+      - rules/archive.md
+      - performance.md
+      - extending.md
