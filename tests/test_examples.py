@@ -15,6 +15,9 @@ from xocean_ml import verbs
 from xocean_ml.plot.dataset import DatasetPlots
 from xocean_ml.plot.model import ModelPlots
 
+#: Methods that only the package's own modules call.
+FOR_THE_PACKAGE = {f"Model.{name}" for name in ("fitted", "for_measured", "samples_in", "suited_to")}
+
 
 def public_calls():
     modules = {"": xo, "tracer.": verbs} | {
@@ -30,7 +33,7 @@ def public_calls():
     }.items():
         methods = inspect.getmembers(owner, inspect.isfunction)
         calls |= {prefix + name: method for name, method in methods if not name.startswith("_")}
-    return {name: call for name, call in calls.items() if callable(call)}
+    return {name: call for name, call in calls.items() if callable(call) and name not in FOR_THE_PACKAGE}
 
 
 CALLS = public_calls()

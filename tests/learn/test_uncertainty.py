@@ -51,12 +51,16 @@ def test_skewed_targets_are_fitted_as_logarithms_by_default(cruises):
 
 
 def test_the_interval_of_a_total_holds_the_truth(truth, grid):
-    true = float(truth.tracer.flux().tracer.total("dms_flux").dms_flux)
+    """An interval that holds 70 % of the time passes once in 70 times, and an honest one 29 times in 30."""
+    coarse = truth.tracer.regrid(6)
+    predictors = coarse[list(grid.data_vars.keys() & coarse.data_vars.keys())]
+    true = float(coarse.tracer.flux().tracer.total("dms_flux").dms_flux)
     held = []
-    for seed in range(8):
-        samples = truth.tracer.simulate_cruises("dms", samples=400, cruises=30, noise=0.6, seed=seed)
-        model = samples.tracer.collocate(grid, method="nearest").tracer.fit("dms", ["par", "log(mld)"], "gp")
-        total = grid.tracer.predict(model).tracer.flux().tracer.total("dms_flux")
+    for seed in range(60):
+        samples = coarse.tracer.simulate_cruises("dms", samples=240, cruises=30, noise=0.6, seed=seed)
+        samples = samples.tracer.collocate(predictors, method="nearest", variables=["par", "mld"])
+        model = samples.tracer.fit("dms", ["par", "log(mld)"], "linear", offsets=False)
+        total = predictors.tracer.predict(model).tracer.flux().tracer.total("dms_flux")
         held.append(bool(total.dms_flux_lower < true < total.dms_flux_upper))
-        assert total.dms_flux_upper - total.dms_flux_lower < 0.3 * true
-    assert sum(held) >= 6
+        assert total.dms_flux_upper - total.dms_flux_lower < 0.4 * true
+    assert sum(held) >= 50

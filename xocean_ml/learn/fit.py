@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,110 +11,33 @@ import xarray as xr
 
 from xocean_ml.compute.tasks import progress
 from xocean_ml.learn import summary
-from xocean_ml.learn.drift.years import is_year
-from xocean_ml.learn.features.gathering import Errors, read_all_samples
+from xocean_ml.learn.features.gathering import Errors
 from xocean_ml.learn.features.predictors import Encoder
-from xocean_ml.learn.features.samples import Samples
 from xocean_ml.learn.features.target import Target
 from xocean_ml.learn.model import Model
+from xocean_ml.learn.problem import Problem, prepare
 from xocean_ml.learn.regressors.base import Regressor, in_blocks
 from xocean_ml.learn.regressors.formulas import FORMULAS
-from xocean_ml.learn.regressors.methods import Method, find_preset, options_of
 from xocean_ml.learn.screening.findings import outlier_table
-from xocean_ml.learn.screening.screen import Screened, Screening, screen
+from xocean_ml.learn.screening.screen import Screened
 from xocean_ml.learn.storage import Frame
 from xocean_ml.learn.uncertainty.calibrating import Calibrated
 from xocean_ml.learn.uncertainty.intervals import ForMeasured
 from xocean_ml.learn.validation import dealing
-from xocean_ml.learn.validation.fits import Fits, fits_for
+from xocean_ml.learn.validation.fits import Fits, FitsByInput, fits_for
 from xocean_ml.learn.validation.folds import MAP, MEASURED
 from xocean_ml.learn.validation.validator import Validator, splits_for
 from xocean_ml.quantities.provenance import inputs_of
-from xocean_ml.quantities.references import REFERENCES
 from xocean_ml.version import __version__
 
-MOST_PREDICTORS = 200
 #: Methods whose residuals on their own training samples are about as large as on new ones.
 _STIFF = ("linear", "stepwise", "ann", *FORMULAS)
 
 
-@dataclass(frozen=True)
-class Problem:
-    """Screened samples and a method, as the caller's arguments and a preset resolve to."""
-
-    screened: Screened
-    method: Method
-    references: list[str]
-
-    @property
-    def samples(self) -> Samples:
-        return self.screened.samples
-
-    def as_published(self) -> "Problem":
-        """For a paper's experiment, which has no long-term term."""
-        if self.samples.by_year:
-            raise ValueError(
-                "This experiment is the paper's, which knows no years. Leave out 'year', or use fit."
-            )
-        return self
-
-
-def prepare(
-    ds: xr.Dataset,
-    target: str,
-    predictors: Any,
-    method: Any,
-    preset: str | None,
-    seed: int,
-    options: dict[str, Any],
-) -> Problem:
-    """Resolve the arguments that `fit` and `search` share."""
-    paper, options = find_preset(preset), dict(options)
-    method = paper.method if method is None else method
-    name = method if isinstance(method, str) else ""
-    known = options_of(name) if name else {}
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
-        raise ValueError(f"seed must be a whole number from 0 to 2**32 - 1, not {seed!r}.")
-    transform, scaling = options.pop("transform", paper.transform), options.pop("scaling", paper.scaling)
-    errors = options.pop("errors", None)
-    # The papers took no offsets off.
-    chosen: dict[str, Any] = {"offsets": preset is None} | {
-        f.name: options.pop(f.name) for f in fields(Screening) if f.name in options
-    }
-    screening = Screening(**chosen)
-    naming = [
-        key
-        for key, value in options.items()
-        if key not in known and isinstance(value, str) and value in ds.variables
-    ]
-    variables = {key: options.pop(key) for key in naming}
-    references = [REFERENCES[preset]] if preset else []
-    predictors = (
-        paper.predictors
-        if predictors is None
-        else [predictors]
-        if isinstance(predictors, str)
-        else list(predictors)
-    )
-    if formula := FORMULAS.get(name):
-        predictors = [*formula.predictors, *filter(is_year, predictors or ())]
-        transform, scaling = formula.transform, None
-        references.append(formula.reference)
-    if predictors is not None and len(predictors) > MOST_PREDICTORS:
-        raise ValueError(
-            f"{len(predictors)} predictors are more than the limit of {MOST_PREDICTORS}. Use fewer."
-        )
-    resolved = Method(method, scaling, int(seed), {**paper.options.get(name, {}), **options})
-    samples, impossible = read_all_samples(ds, target, predictors, transform, variables, errors=errors)
-    screened = screen(samples, impossible, screening, transform, seed)
-    return Problem(
-        screened.with_place() if resolved.settings.get("position") else screened, resolved, references
-    )
-
-
 def _smeared_without_validation(fits: Fits, screened: Screened, fitted: tuple[Encoder, Regressor]) -> Target:
     """The step from median to mean needs honest residuals; a flexible method gets them from one small refit."""
-    samples, (encoder, regressor) = fits.samples, fitted
+    samples = fits.samples
+    encoder, regressor = fitted
     if samples.target.transform == "none":
         return samples.target
     if fits.method.name not in _STIFF:
@@ -164,14 +87,16 @@ def _validated(model: Model, validator: Validator, for_measured: Regressor | Non
 
 
 def _unvalidated(
-    model: Model, screened: Screened, fits: tuple[Fits, Fits], for_measured: Regressor | None
+    model: Model, screened: Screened, fits: FitsByInput, for_measured: Regressor | None
 ) -> Model:
     model = replace(
-        model, target=_smeared_without_validation(fits[0], screened, (model.encoder, model.regressor))
+        model, target=_smeared_without_validation(fits.for_map, screened, (model.encoder, model.regressor))
     )
     if for_measured is None:
         return model
-    smearing = _smeared_without_validation(fits[1], screened, (model.encoder, for_measured)).smearing
+    smearing = _smeared_without_validation(
+        fits.for_measured, screened, (model.encoder, for_measured)
+    ).smearing
     return replace(
         model, measured=ForMeasured(screened.samples.measured_quantities, smearing, None, for_measured)
     )
@@ -207,6 +132,9 @@ def fit(
 
     Parameters
     ----------
+    target
+        The variable to model, by name or meaning. DMS and barium are converted to nmol L-1 and nmol kg-1; any
+        other keeps its unit.
     predictors
         Variables, derived predictors, "log(chl)", "asinh(x)", "position", "month", "day_of_year", "hour",
         "cyclic(lat)", "lon", or "year" for a long-term change. By default, the usual hydrographic variables
@@ -220,6 +148,8 @@ def fit(
         to all samples.
     preset
         A paper's settings: "wang2020", "mcnabb2022" or "mete2023". Other arguments override it.
+    seed
+        The same seed gives the same model.
     errors
         Each sample's standard error: a variable's name or a number, in the target's unit unless the variable
         states one. By default those that the reader attached; False ignores them.
@@ -228,6 +158,18 @@ def fit(
         `offsets=False` leaves the cruises' offsets in, and `count="rows"` lets crowded rows count in full.
         `transform` ("auto", "none", "log" or "asinh"), `scaling` ("zscore", "minmax" or None), the method's
         own options, and the variables to use where their meaning does not find them (`sst="thetao"`).
+
+    Returns
+    -------
+    Model
+        Print it for its skill, pass it to `predict`, and keep it with `save`.
+
+    Examples
+    --------
+    >>> samples = xo.simulated.dms_cruises(400)
+    >>> model = samples.tracer.fit("dms", ["par", "log(mld)"], method="gp")
+    >>> model.skill.index.tolist()
+    ['blocks', 'regions', 'random', 'linear baseline']
     """
     problem = prepare(ds, target, predictors, method, preset, seed, options | {"errors": errors})
     screened, samples = problem.screened, problem.samples
@@ -237,8 +179,10 @@ def fit(
     ) as bar:
         fits = fits_for(problem.method, screened.training(np.arange(len(samples))))
         bar.update()
-        fitted = fits[0].to_all()
-        for_measured = None if fits[1] is fits[0] else fits[1].to_all()[1]
+        fitted = fits.for_map.to_all()
+        for_measured = None
+        if fits.for_measured is not fits.for_map:
+            _, for_measured = fits.for_measured.to_all()
         model = Model(
             problem.method.name,
             samples.target,

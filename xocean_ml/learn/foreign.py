@@ -23,12 +23,27 @@ def wrap(
 
     Parameters
     ----------
+    estimator
+        A fitted model with a `predict` method that gives one number for each row.
     inputs
         The name and unit of each input, in the estimator's order: `{"sst": "degC", "chl": "mg m-3"}`.
     target, units
         What it predicts.
     transform
         "log" or "asinh" if it predicts that function of the target, which is undone with no correction.
+
+    Returns
+    -------
+    Model
+        With no interval, as its skill is unknown.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> line = LinearRegression().fit([[273.15], [298.15]], [45.0, 70.0])  # Made-up numbers.
+    >>> model = xo.wrap(line, {"sst": "K"}, "doc", "umol/kg")
+    >>> print(f"{xr.Dataset({'sst': ((), 10.0, {'units': 'degC'})}).tracer.predict(model).doc:.1f}")
+    55.0
     """
     if not hasattr(estimator, "predict"):
         raise TypeError(f"wrap takes a fitted scikit-learn or Keras model, not a {type(estimator).__name__}.")

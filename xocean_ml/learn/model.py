@@ -35,7 +35,14 @@ if TYPE_CHECKING:
 @storage.stored
 @dataclass(frozen=True, repr=False, eq=False)
 class Model:
-    """What `fit`, `published`, `wrap` and `load_model` return. Apply it with `ds.tracer.predict(model)`."""
+    """What `fit`, `published`, `wrap` and `load_model` return. Apply it with `ds.tracer.predict(model)`.
+
+    Examples
+    --------
+    >>> model = xo.simulated.dms_cruises(400).tracer.fit("dms", ["par", "log(mld)"], "linear")
+    >>> model.predictors, model.importance.index[0]
+    (['par', 'log(mld)'], 'par')
+    """
 
     method: str
     target: Target
@@ -153,6 +160,26 @@ class Model:
         """Scores against the samples in `ds`: one row, and with `members` one more for each member.
 
         They are independent only if the model was neither fitted to nor chosen on those samples.
+
+        Parameters
+        ----------
+        ds
+            Samples with the target and every predictor.
+        members
+            Whether to score each member of an ensemble too.
+        **variables
+            The variables to use where their meaning does not find them, such as `sst="thetao"`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns of `xo.scores` in the target's unit, and again as `<score>_transformed` on the fitted scale.
+
+        Examples
+        --------
+        >>> model = xo.simulated.dms_cruises(400).tracer.fit("dms", ["par", "log(mld)"], "linear")
+        >>> int(model.score(xo.simulated.dms_cruises(200, seed=1)).loc["model", "n"])
+        200
         """
         samples, model = self.samples_in(ds, **variables), self.suited_to(ds, **variables)
         fitted = {"model": model.fitted(samples)}
@@ -164,7 +191,29 @@ class Model:
         return pd.DataFrame.from_dict(table, orient="index")
 
     def partial_dependence(self, ds: xr.Dataset, predictor: str, points: int = 25) -> xr.DataArray:
-        """The mean prediction over (at most 1000 of) the cells of `ds`, as one predictor spans its range."""
+        """The mean prediction over (at most 1000 of) the cells of `ds`, as one predictor spans its range.
+
+        Parameters
+        ----------
+        ds
+            The samples or the grid whose other predictors stay as they are.
+        predictor
+            One with a single value, such as "sst" or "year".
+        points
+            How many values of it to try, from its 1st to its 99th percentile.
+
+        Returns
+        -------
+        xarray.DataArray
+            In the target's unit, along the predictor in the model's unit for it.
+
+        Examples
+        --------
+        >>> model = xo.simulated.dms_cruises(400).tracer.fit("dms", ["par", "log(mld)"], "linear")
+        >>> curve = model.partial_dependence(xo.sample_grid(), "par")
+        >>> bool(curve[-1] > curve[0])
+        True
+        """
         from xocean_ml.learn.features.dependence import partial_dependence
 
         return partial_dependence(self, plain(ds), predictor, points)
@@ -177,7 +226,25 @@ class Model:
         return ModelPlots(self)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
-        """Write one NetCDF file, without pickle. It holds the training samples: share it as you would them."""
+        """Write one NetCDF file, without pickle. It holds the training samples: share it as you would them.
+
+        Parameters
+        ----------
+        path
+            The file to write. It appears only once it is whole.
+        overwrite
+            Whether to replace an existing file.
+
+        Returns
+        -------
+        pathlib.Path
+            The file, for `load_model`.
+
+        Examples
+        --------
+        >>> xo.published("sd02").save("sd02.nc").name
+        'sd02.nc'
+        """
         return storage.write(self, path, summary.title(self), overwrite)
 
     def __repr__(self) -> str:
@@ -196,7 +263,24 @@ def _with_limits(model: Model) -> Model:
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote. A damaged file is an error, and no file can run code."""
+    """Read a model that `Model.save` wrote. A damaged file is an error, and no file can run code.
+
+    Parameters
+    ----------
+    path
+        A model file of this release or any earlier one.
+
+    Returns
+    -------
+    Model
+        Ready to predict, with its skill and its findings.
+
+    Examples
+    --------
+    >>> path = xo.published("sd02").save("sd02.nc")
+    >>> xo.load_model(path).predictors
+    ['chl', 'mld']
+    """
     model = storage.read(path)
     try:
         for each in (model, model.for_measured()):

@@ -179,6 +179,21 @@ def _mixed(gridded: Field, measured: Field, is_measured: xr.Variable) -> Field:
     return replace(gridded, values=gridded.values.where(~is_measured, measured.values), companions=companions)
 
 
+def _for_its_predictors(request: _Request, model: Model, inputs: Inputs, measured: bool | None) -> Field:
+    """A model may hold one fit for a grid's predictors and another for a ship's own."""
+    if model.measured is None:
+        return _field(request, "", model)
+    is_measured = xr.Variable((), bool(measured))
+    if measured is None:
+        is_measured = all_measured(inputs, model.measured.quantities)
+    if not is_lazy(is_measured) and is_measured.all():
+        return _field(request, "measured", model.for_measured())
+    gridded = _field(request, "gridded", model)
+    if not is_lazy(is_measured) and not is_measured.any():
+        return gridded
+    return _mixed(gridded, _field(request, "measured", model.for_measured()), is_measured)
+
+
 def _without_orphans(ds: xr.Dataset, name: str) -> xr.Dataset:
     """Without the companions that an earlier prediction of this name left behind when it was dropped."""
     if name in ds.variables:
@@ -238,6 +253,8 @@ def predict(
 
     Parameters
     ----------
+    model
+        From `fit`, `published`, `wrap` or `load_model`.
     uncertainty
         Add `<name>_lower`, `_upper`, `_std` and `_applicable` (1 where the cell resembles the training
         samples), as far as the model knows them. Without validation only a Gaussian process gives an
@@ -255,8 +272,22 @@ def predict(
         By default they were where a reader or `collocate` says so.
     name
         The new variable's name; by default the target's.
+    overwrite
+        Whether to replace a variable of that name, and drop what was computed from it.
     **variables
         The variables to use where their meaning does not find them, such as `sst="thetao"`.
+
+    Returns
+    -------
+    xarray.Dataset
+        The input, plus the prediction and its companions in the model's unit.
+
+    Examples
+    --------
+    >>> model = xo.simulated.dms_cruises(400).tracer.fit("dms", ["par", "log(mld)"], "linear")
+    >>> cell = xo.sample_grid().tracer.predict(model).sel(month=7, lat=45, lon=-31)
+    >>> bool(cell.dms_lower < cell.dms < cell.dms_upper), cell.dms.units
+    (True, 'nmol L-1')
     """
     if not isinstance(model, Model):
         raise TypeError(
@@ -285,15 +316,7 @@ def predict(
     dims = {dim for column in columns for dim in column.dims}
     columns = on_time_axis(ds, [*columns, _remoteness(inputs, model, "std" in suffixes, dims)])
     request = _Request(ds, name, columns, change, suffixes, level, members)
-    is_measured = xr.Variable((), bool(measured))
-    if model.measured and measured is None:
-        is_measured = all_measured(inputs, model.measured.quantities)
-    kinds = {"gridded": model, "measured": model.for_measured()} if model.measured else {"": model}
-    if model.measured and not is_lazy(is_measured) and (is_measured.all() or not is_measured.any()):
-        del kinds["gridded" if is_measured.all() else "measured"]
-    output, *other = (_field(request, kind, each) for kind, each in kinds.items())
-    if other:
-        output = _mixed(output, other[0], is_measured)
+    output = _for_its_predictors(request, model, inputs, measured)
     if "std" in suffixes and measured is None:
         _warn_if_unchecked(model, ds)
     predicted = attach(ds, [output], Step("predict", model.method), inputs.used, overwrite)

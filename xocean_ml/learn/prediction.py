@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from xocean_ml.compute.blocks import CHEAP_BLOCK
 from xocean_ml.learn.drift.term import Change
 from xocean_ml.learn.model import Model
 from xocean_ml.learn.uncertainty.intervals import signs_of_doubt
@@ -99,6 +100,12 @@ class Prediction:
             absent |= np.isnan(column)
         if not absent.any():
             return self._of_complete(columns)
+        if (
+            self.model.regressor.block == CHEAP_BLOCK
+        ):  # Picking the cells out would cost more than predicting all.
+            gaps = np.where(absent, np.nan, 0.0)
+            with np.errstate(invalid="ignore"):
+                return [values + gaps for values in self._of_complete(columns)]
         results = np.full((self.outputs, absent.size), np.nan)
         if (rows := np.flatnonzero(~absent)).size:
             present = [column.take(rows) for column in columns]

@@ -100,6 +100,17 @@ def published(
         For "wang2020", a local copy of the file that is otherwise downloaded.
     refit
         Samples to refit a formula's coefficients to, which is `refit.tracer.fit(target, method=name)`.
+
+    Returns
+    -------
+    Model
+        With no interval, unless it was refitted.
+
+    Examples
+    --------
+    >>> water = xr.Dataset({"silicate": ((), 100.0, {"units": "umol kg-1"})})
+    >>> print(f"{water.tracer.predict(xo.published('ba-si')).barium:.1f} nmol kg-1")
+    93.3 nmol kg-1
     """
     key = str(name).lower().replace("_", "-")
     if key not in PUBLISHED:

@@ -19,7 +19,7 @@ from xocean_ml.compute.tasks import map_tasks
 from xocean_ml.io.downloads import cache_folder
 from xocean_ml.learn.drift.years import is_year
 from xocean_ml.learn.features.samples import Samples
-from xocean_ml.learn.fit import prepare
+from xocean_ml.learn.problem import prepare
 from xocean_ml.learn.regressors.methods import Method
 from xocean_ml.learn.validation.choosing import choose_folds
 from xocean_ml.learn.validation.skill import scores_on_both_scales
@@ -80,6 +80,24 @@ def divide(
     return {"train": rest} | dict(sorted(rows.items())), described
 
 
+def _subsets(
+    candidates: list[str], always: list[str], listed: Sequence[Sequence[str]] | None, count: int
+) -> dict[tuple[int, ...], tuple[int, ...]]:
+    """From the numbers of each choice of candidates to those of its predictors among the samples' `count`."""
+    numbers = range(len(candidates))
+    if listed is None:
+        choices = [chosen for size in numbers for chosen in combinations(numbers, size + 1)]
+    else:
+        choices = [tuple(sorted(map(candidates.index, subset))) for subset in listed]
+    own = iter(range(count))
+    number_of = [_YEAR if is_year(label) else next(own) for label in candidates]
+    fixed = (*own, _YEAR) if any(map(is_year, always)) else tuple(own)
+    subsets = {chosen: (*(number_of[number] for number in chosen), *fixed) for chosen in choices}
+    return {
+        chosen: subset for chosen, subset in subsets.items() if subset != (_YEAR,)
+    }  # It is no model alone.
+
+
 def _fingerprint(samples: Samples, method: Method, rows: dict[str, np.ndarray]) -> str:
     settings = (__version__, samples.target, samples.predictors, method.name, method.scaling, method.seed)
     parameters = method.settings if isinstance(method.choice, str) else method.choice.get_params()
@@ -137,6 +155,10 @@ def search(
 
     Parameters
     ----------
+    target
+        The variable to model.
+    predictors
+        The candidates, written as for `fit`.
     method
         As for `fit`; by default "gp", which here runs with `quick=True`.
     always
@@ -151,16 +173,24 @@ def search(
     checkpoint
         A file that keeps the progress; run the same call again to resume. By default one in the cache
         folder, which goes when the search ends.
+    preset, seed, **options
+        As for `fit`.
 
     Returns
     -------
     pandas.DataFrame
         Indexed by rank: `predictors`, a true or false column for each candidate, `count`, and each score
         as `selection_<score>` and `test_<score>`. `attrs` describes the two parts.
+
+    Examples
+    --------
+    >>> samples = xo.simulated.dms_cruises(400)
+    >>> ranking = samples.tracer.search("dms", ["par", "log(mld)", "sss"], "linear")
+    >>> len(ranking), bool(ranking["par"].iloc[0])
+    (7, True)
     """
-    candidates, always = (
-        [names] if isinstance(names, str) else list(names) for names in (predictors, always)
-    )
+    candidates = [predictors] if isinstance(predictors, str) else list(predictors)
+    always = [always] if isinstance(always, str) else list(always)
     if not 0 < len(candidates) <= MOST_CANDIDATES and subsets is None:
         raise ValueError(
             f"A search takes 1 to {MOST_CANDIDATES} predictors; {len(candidates)} would be "
@@ -183,18 +213,8 @@ def search(
     if fitter.name == "gp":
         fitter = replace(fitter, options={"quick": True, **fitter.options})
     rows, described = divide(samples, selection, test, seed)
-    numbers = range(len(candidates))
-    varied = (
-        [chosen for size in numbers for chosen in combinations(numbers, size + 1)]
-        if subsets is None
-        else [tuple(sorted(map(candidates.index, subset))) for subset in subsets]
-    )
-    own = iter(range(len(samples.predictors)))
-    number_of = [_YEAR if is_year(label) else next(own) for label in candidates]
-    fixed = (*own, *[_YEAR] * any(map(is_year, always)))
-    subset_of = {chosen: (*(number_of[number] for number in chosen), *fixed) for chosen in varied}
-    varied = [chosen for chosen in varied if subset_of[chosen] != (_YEAR,)]  # It is no model by itself.
-    wanted = [subset_of[chosen] for chosen in varied]
+    subset_of = _subsets(candidates, always, subsets, len(samples.predictors))
+    wanted = list(subset_of.values())
 
     fingerprint = _fingerprint(samples, fitter, rows)
     path = Path(checkpoint) if checkpoint else cache_folder() / "searches" / f"{fingerprint[:24]}.jsonl"
@@ -217,7 +237,7 @@ def search(
         | {label: number in chosen for number, label in enumerate(candidates)}
         | {"count": len(chosen)}
         | done[subset]
-        for chosen, subset in zip(varied, wanted, strict=True)
+        for chosen, subset in subset_of.items()
     ).sort_values(f"selection_{metric}", kind="stable")
     table.index = pd.RangeIndex(1, len(table) + 1, name="rank")
     table.attrs = described | {"metric": metric, "candidates": candidates, "always": always, "target": target}

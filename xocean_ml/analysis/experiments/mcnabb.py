@@ -13,7 +13,8 @@ from xocean_ml.compute.tasks import progress
 from xocean_ml.grid.bins import bin_samples
 from xocean_ml.grid.collocate.collocation import collocate
 from xocean_ml.grid.regrid.regridding import regrid
-from xocean_ml.learn.fit import fit, prepare
+from xocean_ml.learn.fit import fit
+from xocean_ml.learn.problem import prepare
 from xocean_ml.learn.published import published
 from xocean_ml.learn.regressors.base import in_blocks
 from xocean_ml.learn.regressors.blend import Blend

@@ -9,9 +9,9 @@ import xarray as xr
 
 from xocean_ml.compute.tasks import progress
 from xocean_ml.grid.totals.summaries import total
-from xocean_ml.learn.fit import prepare
 from xocean_ml.learn.model import Model
 from xocean_ml.learn.predict import predict
+from xocean_ml.learn.problem import prepare
 from xocean_ml.learn.regressors.base import check_count
 from xocean_ml.learn.regressors.methods import METE_FAVOURED, METE_FEATURES
 from xocean_ml.learn.search import search

@@ -129,8 +129,21 @@ def derive(
         "srd" (solar radiation dose), "euphotic_depth", "ncp" (net community production), "nflh_chl",
         "fluorescence_yield", "bathymetry", "mld_max", "log_chl_mean" and "wind_speed"; or a phytoplankton
         group's share of chlorophyll, such as "diatom_fraction" (see `experiments.PHYTOPLANKTON_GROUPS`).
+    overwrite
+        Whether to replace variables of those names.
     **variables
         The variables to use where their meaning does not find them, such as `mld="mlotst"`.
+
+    Returns
+    -------
+    xarray.Dataset
+        The input, plus each quantity in its usual unit.
+
+    Examples
+    --------
+    >>> water = xr.Dataset({"kd490": ((), 0.046, {"units": "m-1"})})
+    >>> print(f"{water.tracer.derive('euphotic_depth').euphotic_depth:.0f} m")
+    100 m
     """
     for name in [names] if isinstance(names, str) else names:
         if name not in DERIVED:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -80,6 +80,43 @@ def _require_enough(name: str, labels: list[str], present: np.ndarray, filled: i
     )
 
 
+class _TargetColumns(NamedTuple):
+    #: Measured and plausible; the same, with any that came from a grid; and measured, plausible or not.
+    value: xr.Variable
+    any_origin: xr.Variable
+    as_given: xr.Variable
+    censored: xr.Variable
+    error: xr.Variable
+
+
+def _target_columns(
+    inputs: Inputs, found: str, quantity: Quantity, units: str | None, errors: Errors
+) -> _TargetColumns:
+    ds, of_target = inputs.ds, inputs.given | {quantity.name: found}
+    # A measurement below zero is not raised to it, which would bias the mean.
+    guarded = Inputs(ds, of_target).get(replace(quantity, undershoot=0.0), units)
+    unguarded = Inputs(ds, of_target, guard=False)
+    field = unguarded.field(found, quantity, units, ("error", "censored"))
+    return _TargetColumns(
+        value=without_filled(ds, found, guarded),
+        any_origin=guarded,
+        as_given=without_filled(ds, found, field.values),
+        censored=field.companions.get("censored", xr.Variable((), 0)) > 0,
+        error=_standard_errors(unguarded, field, quantity, errors),
+    )
+
+
+def _parsed(inputs: Inputs, chosen: Sequence[str | Predictor]) -> tuple[tuple[Predictor, ...], bool]:
+    """The predictors but for "year", and whether that was among them. A model's own come ready-made."""
+    by_year = any(map(is_year, chosen))
+    if ready := tuple(each for each in chosen if isinstance(each, Predictor)):
+        return ready, by_year
+    labels = [each for each in chosen if not isinstance(each, Predictor) and not is_year(each)]
+    if by_year and not labels:
+        raise ValueError("'year' says how a field changes, and needs another predictor, such as 'position'.")
+    return parse_predictors(inputs, labels), by_year
+
+
 def read_all_samples(
     ds: xr.Dataset,
     target: str | Target,
@@ -93,29 +130,8 @@ def read_all_samples(
     inputs = Inputs(ds, variables)
     name = target.name if isinstance(target, Target) else target
     found, quantity, units = _read_target(inputs, target)
-    of_target = inputs.given | {quantity.name: found}
-    # A measurement below zero is not raised to it, which would bias the mean.
-    guarded = Inputs(ds, of_target).get(replace(quantity, undershoot=0.0), units)
-    unguarded = Inputs(ds, of_target, guard=False)
-    field = unguarded.field(found, quantity, units, ("error", "censored"))
-    own = {
-        "value": without_filled(ds, found, guarded),
-        "any_origin": guarded,
-        "as_given": without_filled(ds, found, field.values),
-        "censored": field.companions.get("censored", xr.Variable((), 0)) > 0,
-        "error": _standard_errors(unguarded, field, quantity, errors),
-    }
-
-    chosen = usual_predictors(ds, found) if predictors is None else predictors
-    by_year = any(map(is_year, chosen))
-    if by_year:
-        chosen = [label for label in chosen if not is_year(label)]
-        if not chosen:
-            raise ValueError(
-                "'year' says how a field changes, and needs another predictor, such as 'position'."
-            )
-    ready = len(chosen) > 0 and isinstance(chosen[0], Predictor)
-    parsed: tuple[Predictor, ...] = tuple(chosen) if ready else parse_predictors(inputs, chosen)  # type: ignore[arg-type]
+    own = _target_columns(inputs, found, quantity, units, errors)
+    parsed, by_year = _parsed(inputs, usual_predictors(ds, found) if predictors is None else predictors)
     if any(inputs.name(predictor.name) == found for predictor in parsed):
         raise ValueError(f"{name!r} is both the target and a predictor. Remove it from the predictors.")
     columns = read_columns(parsed, inputs)
@@ -125,22 +141,23 @@ def read_all_samples(
     inputs.refuse_unused()
     on_grid, compared = with_grid_values(inputs, quantities)
     grid_columns = read_columns(parsed, on_grid) if compared else []
-    aligned = on_time_axis(ds, [*own.values(), *columns, *years, *grid_columns])
+    aligned = on_time_axis(ds, [*own, *columns, *years, *grid_columns])
     sizes = {str(dim): size for variable in aligned for dim, size in variable.sizes.items()}
-    if extra := sizes.keys() - set(aligned[0].dims):
+    if extra := sizes.keys() - set(aligned[0].dims):  # The first is the target.
         raise ValueError(
             f"The predictors vary along {min(extra)!r} and {name!r} does not. Select or collocate first."
         )
     origins = {f"measured {each}": all_measured(inputs, [each]) for each in quantities}
     table = flatten({str(n): variable for n, variable in enumerate(aligned)} | origins | places, sizes)
-    numbers = np.array([table.variables[str(number)].values for number in range(len(aligned))], float)
-    values, any_origin, as_given, censored, stated = (numbers[row] for row in range(len(own)))
+    numbers: np.ndarray = np.array([table.variables[str(number)].values for number in range(len(aligned))], float)
+    values, any_origin, as_given, censored, stated = numbers[: len(own)]
     given, dates, gridded = np.split(numbers[len(own) :], [len(columns), len(columns) + len(years)])
     present = np.isfinite(np.vstack([values, given, dates]))
+    filled = int((np.isfinite(any_origin) & ~np.isfinite(values)).sum())
     labels = [predictor.label for predictor in parsed for _ in range(predictor.column_count)] + [
         YEAR
     ] * by_year
-    _require_enough(name, labels, present, int((np.isfinite(any_origin) & ~present[0]).sum()), fewest)
+    _require_enough(name, labels, present, filled, fewest)
     usable = present.all(axis=0)
 
     was_measured = {each: table.variables[f"measured {each}"].values for each in quantities}
@@ -152,22 +169,24 @@ def read_all_samples(
         names = own_names(ds.variables[found].attrs, quantity, units)
         target = make_target(name, quantity, units, values[usable], transform, names)
     everything = Samples(
-        target,
-        parsed,
-        given,
-        np.where(np.isfinite(values), values, as_given),
-        table[list(places.keys() & table.variables.keys())].assign(row=("obs", np.arange(values.size))),
-        np.arange(values.size),
-        values.size,
-        censored > 0,
-        stated,
-        np.ones(values.size),
-        np.zeros(values.size),
-        gridded if compared else None,
-        measured_quantities,
-        np.all([usable, *(was_measured[each] for each in measured_quantities)], axis=0),
-        tuple(each for each in mostly if each not in compared),
-        by_year,
+        target=target,
+        predictors=parsed,
+        columns=given,
+        values=np.where(np.isfinite(values), values, as_given),
+        places=table[list(places.keys() & table.variables.keys())].assign(
+            row=("obs", np.arange(values.size))
+        ),
+        rows=np.arange(values.size),
+        offered=values.size,
+        censored=censored > 0,
+        errors=stated,
+        precision=np.ones(values.size),
+        offsets=np.zeros(values.size),
+        gridded=gridded if compared else None,
+        measured_quantities=measured_quantities,
+        measured=np.all([usable, *(was_measured[each] for each in measured_quantities)], axis=0),
+        unchecked_quantities=tuple(each for each in mostly if each not in compared),
+        by_year=by_year,
     )
     samples = everything.take(np.flatnonzero(usable))
     impossible = everything.take(
@@ -185,4 +204,5 @@ def read_samples(
     fewest: int = FEWEST,
 ) -> Samples:
     """Gather the samples that have the target and every predictor. The Dataset may be a grid."""
-    return read_all_samples(ds, target, predictors, transform, variables, fewest)[0]
+    samples, _ = read_all_samples(ds, target, predictors, transform, variables, fewest)
+    return samples

@@ -30,13 +30,9 @@ class Target:
 
     def forward(self, values: np.ndarray) -> np.ndarray:
         """Onto the fitted scale."""
-        return (
-            np.log(values)
-            if self.transform == "log"
-            else np.arcsinh(values)
-            if self.transform == "asinh"
-            else values
-        )
+        if self.transform == "none":
+            return values
+        return np.log(values) if self.transform == "log" else np.arcsinh(values)
 
     def _back(self, fitted: np.ndarray, up: float, down: float) -> np.ndarray:
         if self.transform != "none":
@@ -54,13 +50,15 @@ class Target:
 
     def slope(self, values: np.ndarray) -> np.ndarray | float:
         """How much a value changes for a unit step on the fitted scale."""
-        return (
-            values if self.transform == "log" else np.hypot(1, values) if self.transform == "asinh" else 1.0
-        )
+        if self.transform == "none":
+            return 1.0
+        return values if self.transform == "log" else np.hypot(1, values)
 
     def size(self, fitted: np.ndarray) -> np.ndarray:
         """What errors may grow in proportion to: an untransformed concentration, and otherwise nothing."""
-        return np.maximum(fitted, 0) * (self.non_negative and self.transform == "none")
+        if self.non_negative and self.transform == "none":
+            return np.maximum(fitted, 0)
+        return np.zeros_like(fitted)
 
     def smeared(self, values: np.ndarray, fitted: np.ndarray, weights: np.ndarray) -> "Target":
         """The target with the factors that turn held-out `fitted` predictions into means of the observed values.
@@ -75,16 +73,12 @@ class Target:
         # One wild extrapolation must not set the factor, nor a fold's chance offset, which the final fit lacks.
         fitted = fitted[known].clip(truth.min(), truth.max())
         fitted += weights @ (truth - fitted)
-        up, down = (
-            float(
-                min(
-                    (weights @ np.exp(sign * truth)) / (weights @ np.exp(sign * fitted)),
-                    weights @ np.exp(sign * (truth - fitted)),
-                )
-            )
-            for sign in (1, -1)
-        )
-        return replace(self, smearing=(up, down))
+
+        def factor(sign: int) -> float:
+            ratio_of_sums = (weights @ np.exp(sign * truth)) / (weights @ np.exp(sign * fitted))
+            return float(min(ratio_of_sums, weights @ np.exp(sign * (truth - fitted))))
+
+        return replace(self, smearing=(factor(1), factor(-1)))
 
 
 def _skew(values: np.ndarray) -> float:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
@@ -110,10 +110,14 @@ def _train(
     training: Training,
     aside: np.ndarray,
     settings: _Settings,
-    limits: tuple[int, int, bool],
-    member: tuple[Any, Any],
+    member: tuple[np.random.SeedSequence, np.ndarray],
+    *,
+    max_epochs: int,
+    patience: int,
+    refit: bool,
 ) -> Networks:
-    (seed, used), (max_epochs, patience, refit) = member, limits
+    """One member: its seed, and which features it uses."""
+    seed, used = member
     rng, width = np.random.default_rng(seed), len(training.x)
     # Zero inputs pad every subset of predictors to one width, which shares one compilation among them.
     rows = np.zeros((training.y.size, -(-width // 16) * 16), f32)
@@ -171,11 +175,17 @@ def fit_ann(
     # The penalty is Wang's, for ln DMS, whose spread is about one.
     standard, offset, scale = training.standardised()
     settings = _Settings(tuple(hidden), dropout, l2, batch_size, learning_rate)
-    train = partial(_train, standard, training.monitor(monitor), settings, (max_epochs, patience, refit))
-    tasks = list(zip(np.random.SeedSequence(training.seed).spawn(len(masks)), masks, strict=True))
-    trained = (
-        map_tasks(train, tasks, "Training networks", processes=len(tasks) > 3)
-        if len(tasks) > 1
-        else map(train, tasks)
+    train = partial(
+        _train,
+        standard,
+        training.monitor(monitor),
+        settings,
+        max_epochs=max_epochs,
+        patience=patience,
+        refit=refit,
     )
+    tasks = list(zip(np.random.SeedSequence(training.seed).spawn(len(masks)), masks, strict=True))
+    trained: Iterable[Networks] = map(train, tasks)
+    if len(tasks) > 1:
+        trained = map_tasks(train, tasks, "Training networks", processes=len(tasks) > 3)
     return Networks.joined(list(trained), offset, scale)

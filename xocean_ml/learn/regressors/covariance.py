@@ -128,9 +128,14 @@ def length_gradient(
         squared_distances(points, 0, points, j, row)
         for i in range(j):
             r = math.sqrt(row[i])
-            top = 1.0 if kind == 0 or kind == 3 else 3.0 if kind == 1 else 5 / 3 * (1 + _ROOT5 * r)
-            rough = r + 1e-100 if kind == 0 else 1 + _ROOT3 * r
-            bottom = rough if kind < 2 else 1 + r * (_ROOT5 + 5 / 3 * r) if kind == 2 else 1.0
+            if kind == 0:
+                top, bottom = 1.0, r + 1e-100
+            elif kind == 1:
+                top, bottom = 3.0, 1 + _ROOT3 * r
+            elif kind == 2:
+                top, bottom = 5 / 3 * (1 + _ROOT5 * r), 1 + r * (_ROOT5 + 5 / 3 * r)
+            else:
+                top, bottom = 1.0, 1.0
             row[i] = (weights[i] - own * solved[i]) * known[i] * top / bottom
         for k in range(points.shape[0]):
             feature, here, total = points[k], points[k, j], 0.0

@@ -141,9 +141,11 @@ def fit_gp(
         rows = thinned(training.weights / training.precision)
         detrended = centred[rows] - basis[rows] @ np.linalg.lstsq(basis[rows], centred[rows], rcond=1e-8)[0]
         spaced = replace(training.take(rows), y=detrended)
-        found = estimate(kind, spaced, ard, *((128, 12) if quick else (320, 16)))
+        block_size, block_count = (128, 12) if quick else (320, 16)
+        found = estimate(kind, spaced, ard, block_size, block_count)
         length_scale = found.lengths.tolist() if length_scale is None else length_scale
-        noise, signal = found.noise if noise is None else noise, found.signal_variance
+        noise = found.noise if noise is None else noise
+        signal = found.signal_variance
     lengths = np.asarray(length_scale, float)
     if lengths.shape not in ((), (width,)) or not ((lengths > 0).all() and noise > 0):
         raise ValueError(f"length_scale must be one or {width} positive numbers, and noise positive.")

@@ -113,9 +113,17 @@ def _minimise(
 
 
 def _train(
-    x: np.ndarray, y: np.ndarray, weights: np.ndarray, settings: tuple[Any, ...], seeds: Sequence[Any]
+    x: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    seeds: Sequence[np.random.SeedSequence],
+    *,
+    hidden: Sequence[int],
+    alpha: float,
+    iterations: int,
+    most: int,
 ) -> Networks:
-    one, two, alpha, iterations, most = settings
+    one, two = hidden
     members = []
     for seed in seeds:
         rng = np.random.default_rng(seed)
@@ -161,5 +169,14 @@ def fit_mlp(
     standard, offset, scale = training.standardised()
     seeds = np.random.SeedSequence(training.seed).spawn(members)
     batches = [seeds[start : start + _MEMBERS_PER_TASK] for start in range(0, members, _MEMBERS_PER_TASK)]
-    train = partial(_train, x, standard.y, training.weights, (*hidden, alpha, max_iter, max_samples))
+    train = partial(
+        _train,
+        x,
+        standard.y,
+        training.weights,
+        hidden=hidden,
+        alpha=alpha,
+        iterations=max_iter,
+        most=max_samples,
+    )
     return Networks.joined(list(map_tasks(train, batches, "Training networks")), offset, scale)

@@ -1,5 +1,7 @@
 """A quick, blind guess at each sample from its likes on other cruises or stations, whatever the method."""
 
+import math
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -23,11 +25,10 @@ class Neighbours:
         self.nearest = np.empty((len(samples), _COUNT), int)
         for number in np.unique(fold):
             others = np.flatnonzero((fold != number) & samples.spaced)
-            others = (
-                others[:: -(-others.size // _MOST_CANDIDATES)]
-                if others.size
-                else np.flatnonzero(fold != number)
-            )
+            if others.size:
+                others = others[:: math.ceil(others.size / _MOST_CANDIDATES)]
+            else:
+                others = np.flatnonzero(fold != number)
             ranks = np.arange(_COUNT) % others.size + 1
             tree = KDTree(self.x[:, others].T)
             found = tree.query(self.x[:, fold == number].T, ranks, eps=0.5, workers=thread_count())[1]

@@ -97,10 +97,8 @@ def _afresh(samples: Samples, transform: str | None, count: str) -> Samples:
             f"Only {detected} samples of {samples.target.name!r} are above detection and not dropped; "
             f"{FEWEST} are needed. Add samples."
         )
-    samples, target = (
-        replace(samples, places=with_crowding(samples.places, count == "places")),
-        samples.target,
-    )
+    samples = replace(samples, places=with_crowding(samples.places, count == "places"))
+    target = samples.target
     values = np.where(samples.censored, samples.values / 2, samples.values)
     # A crowd must not choose the scale, but its zeros and negative values do rule some out.
     shown = values[samples.spaced | (values <= 0)]

@@ -58,10 +58,8 @@ def _doubt_of_the_mean(target: Target, tested: Samples, mean: np.ndarray, std: n
     if target.transform == "none":
         return 0.0
     predicted = target.mean(mean)
-    misses, own = (
-        tested.weights * (tested.values - predicted),
-        tested.weights @ (target.slope(predicted) * std),
-    )
+    misses = tested.weights * (tested.values - predicted)
+    own = tested.weights @ (target.slope(predicted) * std)
     return float(misses @ misses / max(own**2, 1e-300))
 
 
@@ -82,11 +80,8 @@ def calibrate(
     them. `trained_on` has each fold's training rows. A whole year lies
     `yearly_std` off the trend.
     """
-    truth, is_typical, counted = (
-        samples.target.forward(samples.values),
-        roles.typical[held.fold],
-        samples.spaced[held.rows],
-    )
+    truth = samples.target.forward(samples.values)
+    is_typical, counted = roles.typical[held.fold], samples.spaced[held.rows]
     counted = counted if counted[is_typical].any() else np.ones_like(counted)
     errors, typical = truth[held.rows] - held.mean, held.take(is_typical)
     own_errors = np.full(len(samples), np.abs(errors[counted]).mean())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,17 +61,23 @@ class SharedFits(Fits):
             return map_threads(function, folds)
 
 
-def fits_for(method: Method, samples: Samples) -> tuple[Fits, Fits]:
-    """For a grid's predictors, and for a ship's own. Only the default method learns from each kind apart."""
+class FitsByInput(NamedTuple):
+    """For a grid's predictors, and for a ship's own. Often the two are one."""
+
+    for_map: Fits
+    for_measured: Fits
+
+
+def fits_for(method: Method, samples: Samples) -> FitsByInput:
+    """Only the default method learns from each kind of input apart."""
     if method.name != "auto":
-        return (fits := Fits(method, samples)), fits
+        fits = Fits(method, samples)
+        return FitsByInput(fits, fits)
     mapped = samples.as_mapped()
     encoder = method.encoder(mapped)
     for_map = SharedFits(method, mapped, encoder)
     apart = np.abs(encoder(samples.columns) - encoder(mapped.columns)).mean(axis=1)
-    if (
-        not samples.measured_quantities
-        or (apart <= _LEAST_DIFFERENCE * encoder(mapped.columns).std(axis=1)).all()
-    ):
-        return for_map, for_map
-    return for_map, SharedFits(method, samples, encoder)
+    is_alike = (apart <= _LEAST_DIFFERENCE * encoder(mapped.columns).std(axis=1)).all()
+    if is_alike or not samples.measured_quantities:
+        return FitsByInput(for_map, for_map)
+    return FitsByInput(for_map, SharedFits(method, samples, encoder))

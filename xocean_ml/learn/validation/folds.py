@@ -78,7 +78,8 @@ def run_fold(
     screened: Screened, views: Mapping[str, View], rows: Rows, seed: int, permuted_rows: int
 ) -> Fold:
     """One fold's predictions for each kind of input, and for some of the map's rows with shuffled predictors."""
-    (train, test), spaced, mapped = rows, screened.samples.spaced, views[MAP]
+    train, test = rows
+    spaced, mapped = screened.samples.spaced, views[MAP]
     offsets, drift = screened.offsets_from(train), screened.drift_from(train)
     shifts = drift.shifts(screened.samples) if drift else np.zeros(offsets.size)
     fitted = {
@@ -86,14 +87,12 @@ def run_fold(
     }
     found = {}
     for name, view in views.items():
-        (encoder, regressor), tested = fitted[view.fits], test[view.usable[test]]
+        encoder, regressor = fitted[view.fits]
+        tested = test[view.usable[test]]
         steady = _predicted(_parts(regressor), encoder(view.columns[:, tested]), tested)
         found[name] = replace(steady, means=steady.means + shifts[tested])
-    (encoder, regressor), tested, rng = (
-        fitted[mapped.fits],
-        found[MAP].rows,
-        np.random.default_rng([seed, test[0]]),
-    )
+    encoder, regressor = fitted[mapped.fits]
+    tested, rng = found[MAP].rows, np.random.default_rng([seed, test[0]])
     permuted = np.sort(rng.permutation(np.flatnonzero(spaced[tested]))[:permuted_rows])
     donors = rng.choice(np.flatnonzero(mapped.usable & spaced), permuted.size)
     shuffled = _shuffled(

@@ -31,7 +31,26 @@ HELD_OUT_COLUMNS = ("observed", "predicted", "lower", "upper", "lat", "lon", "de
 
 
 def scores(observed: ArrayLike, predicted: ArrayLike, weights: ArrayLike | None = None) -> dict[str, float]:
-    """R2, Pearson's r, RMSE, MAE, MAPE (%, without zeros) and bias (predicted - observed), over complete pairs."""
+    """R2, Pearson's r, RMSE, MAE, MAPE (%, without zeros) and bias (predicted - observed), over complete pairs.
+
+    Parameters
+    ----------
+    observed, predicted
+        As many of each, in one unit.
+    weights
+        How much each pair counts. By default all count alike.
+
+    Returns
+    -------
+    dict
+        "r2", "r", "rmse", "mae", "mape", "bias", and "n", the number of complete pairs.
+
+    Examples
+    --------
+    >>> found = xo.scores([1.0, 2.0, 3.0, np.nan], [1.5, 2.5, 3.5, 4.0])
+    >>> found["bias"], found["n"]
+    (0.5, 3)
+    """
     observed, predicted = np.ravel(observed).astype(float), np.ravel(predicted).astype(float)
     if observed.size != predicted.size:
         raise ValueError(

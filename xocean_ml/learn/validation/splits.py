@@ -55,14 +55,42 @@ class Split(BaseCrossValidator):
 
 
 class RandomSplit(Split):
-    """One random split. It flatters: a test sample's neighbours along the cruise are in the training set."""
+    """One random split. It flatters: a test sample's neighbours along the cruise are in the training set.
+
+    Parameters
+    ----------
+    samples
+        The Dataset that will be fitted.
+    test_size
+        The share to hold out.
+    seed
+        Another holds out others.
+
+    Examples
+    --------
+    >>> xo.splits.RandomSplit(xo.simulated.dms_cruises(400))
+    <random split: 1 folds of 400 samples>
+    """
 
     def __init__(self, samples: xr.Dataset, test_size: float = 0.2, seed: int = 0) -> None:
         super().__init__(dealing.at_random(_places(samples).sizes["obs"], test_size, seed), "random split")
 
 
 class LatitudeBands(Split):
-    """Wang et al. (2020): hold out their 15 "validation" or 14 "test" bands, each one degree wide."""
+    """Wang et al. (2020): hold out their 15 "validation" or 14 "test" bands, each one degree wide.
+
+    Parameters
+    ----------
+    samples
+        The Dataset that will be fitted.
+    bands
+        "validation" or "test".
+
+    Examples
+    --------
+    >>> xo.splits.LatitudeBands(xo.simulated.dms_cruises(400)).get_n_splits()
+    1
+    """
 
     def __init__(self, samples: xr.Dataset, bands: str = "validation") -> None:
         if bands not in ("validation", "test"):
@@ -72,7 +100,20 @@ class LatitudeBands(Split):
 
 
 class Basins(Split):
-    """Hold out each basin in turn, or only `withheld`. A `basin` variable overrides our outlines."""
+    """Hold out each basin in turn, or only `withheld`. A `basin` variable overrides our outlines.
+
+    Parameters
+    ----------
+    samples
+        The Dataset that will be fitted.
+    withheld
+        A basin's name, such as "Indian".
+
+    Examples
+    --------
+    >>> xo.splits.Basins(xo.simulated.dms_cruises(400), "Indian").get_n_splits()
+    1
+    """
 
     def __init__(self, samples: xr.Dataset, withheld: str | None = None) -> None:
         super().__init__(
@@ -81,14 +122,44 @@ class Basins(Split):
 
 
 class Cruises(Split):
-    """Hold out whole cruises."""
+    """Hold out whole cruises.
+
+    Parameters
+    ----------
+    samples
+        The Dataset that will be fitted.
+    n_splits
+        How many folds.
+    seed
+        Another deals them differently.
+
+    Examples
+    --------
+    >>> xo.splits.Cruises(xo.simulated.dms_cruises(400))
+    <withheld cruises: 5 folds of 400 samples>
+    """
 
     def __init__(self, samples: xr.Dataset, n_splits: int = 5, seed: int = 0) -> None:
         super().__init__(dealing.by_cruise(_places(samples), n_splits, seed), "withheld cruises")
 
 
 class LatestYears(Split):
-    """Hold out the latest whole years, until they hold `test_size` of the samples or of the years."""
+    """Hold out the latest whole years, until they hold `test_size` of the samples or of the years.
+
+    Parameters
+    ----------
+    samples
+        The Dataset that will be fitted.
+    test_size
+        The share to hold out.
+
+    Examples
+    --------
+    >>> samples = xo.simulated.fco2_cruises(400)
+    >>> train, test = next(xo.splits.LatestYears(samples).split())
+    >>> bool(samples.time[train].max() < samples.time[test].min())
+    True
+    """
 
     def __init__(self, samples: xr.Dataset, test_size: float = 0.2) -> None:
         super().__init__(dealing.latest_years(_places(samples), test_size), "years")
@@ -98,6 +169,22 @@ class SpatialBlocks(Split):
     """Hold out blocks of about `size` degrees, never splitting a station, nor a cruise if there are ten.
 
     By default blocks shrink from 20 degrees until there are twenty of them.
+
+    Parameters
+    ----------
+    samples
+        The Dataset that will be fitted.
+    size
+        The side of a block, in degrees of latitude.
+    n_splits
+        How many folds.
+    seed
+        Another deals them differently.
+
+    Examples
+    --------
+    >>> xo.splits.SpatialBlocks(xo.simulated.dms_cruises(400), size=30)
+    <spatial blocks: 5 folds of 400 samples>
     """
 
     def __init__(

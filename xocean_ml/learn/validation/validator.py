@@ -27,7 +27,7 @@ from xocean_ml.learn.validation.choosing import (
     between_years,
     choose_folds,
 )
-from xocean_ml.learn.validation.fits import Fits
+from xocean_ml.learn.validation.fits import Fits, FitsByInput
 from xocean_ml.learn.validation.folds import MAP, MEASURED, Fold, Rows, View, run_fold
 from xocean_ml.learn.validation.skill import Validation, scores_on_both_scales
 
@@ -72,17 +72,13 @@ class Validator:
     def __init__(
         self,
         screened: Screened,
-        fits: tuple[Fits, Fits],
+        fits: FitsByInput,
         splits: list[Folds],
         fitted: tuple[Encoder, Regressor],
         advance: Callable[[], object],
     ) -> None:
-        self.screened, self.samples, self.method, self.splits = (
-            screened,
-            screened.samples,
-            fits[0].method,
-            splits,
-        )
+        self.screened, self.samples = screened, screened.samples
+        self.method, self.splits = fits.for_map.method, splits
         self.encoder, regressor = fitted
         self.truth = self.samples.target.forward(self.samples.values)
         self.prior = regressor.weights if isinstance(regressor, Blend) else np.ones(1)
@@ -191,10 +187,8 @@ class Validator:
 
     def _main_row(self, name: str, description: str, view: str) -> dict[str, Any]:
         found, (lower, upper) = self.calibrated[view], self._ends(view)
-        row, tested = (
-            self._row(name, description, found.held_out, found.target),
-            self.samples.take(found.held_out.rows),
-        )
+        row = self._row(name, description, found.held_out, found.target)
+        tested = self.samples.take(found.held_out.rows)
         if np.isfinite(lower).all():
             inside = (lower <= tested.values) & (tested.values <= upper)
             row["coverage"] = float(np.average(inside, weights=tested.weights))
