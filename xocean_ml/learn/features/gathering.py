@@ -149,8 +149,8 @@ def read_all_samples(
         )
     origins = {f"measured {each}": all_measured(inputs, [each]) for each in quantities}
     table = flatten({str(n): variable for n, variable in enumerate(aligned)} | origins | places, sizes)
-    numbers: np.ndarray = np.array([table.variables[str(number)].values for number in range(len(aligned))], float)
-    values, any_origin, as_given, censored, stated = numbers[: len(own)]
+    numbers = np.array([table.variables[str(number)].values for number in range(len(aligned))], float)
+    values, any_origin, as_given, censored, stated = (numbers[row] for row in range(len(own)))
     given, dates, gridded = np.split(numbers[len(own) :], [len(columns), len(columns) + len(years)])
     present = np.isfinite(np.vstack([values, given, dates]))
     filled = int((np.isfinite(any_origin) & ~np.isfinite(values)).sum())
