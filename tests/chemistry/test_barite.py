@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import gsw
 import numpy as np
 import pandas as pd
@@ -6,6 +9,7 @@ import xarray as xr
 
 import xocean_ml as xo
 from tests.builders import points
+from xocean_ml.chemistry.barite import COEFFICIENTS
 
 DEEP = points(barium=140.0, temperature=1.5, salinity=34.7, pressure=5000.0)
 
@@ -16,6 +20,38 @@ def test_omega_matches_phreeqc(data, name, tolerance):
     columns = dict(zip(["temperature", "salinity", "pressure", "barium"], table.values.T, strict=False))
     omega = points(**columns).tracer.barite_saturation(name).omega_barite
     np.testing.assert_allclose(omega, table[f"omega_{name}"], rtol=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("temperature", "salinity", "pressure", "default", "strong_pressure"),
+    [
+        (27.3, 36.2, 10.0, 0.4123, 0.4123),
+        (12.4, 35.3, 650.0, 0.7088, 0.7010),
+        (3.7, 34.6, 1750.0, 0.9368, 0.8679),
+        (1.3, 34.7, 4400.0, 0.8466, 0.5565),
+        (-0.6, 33.1, 150.0, 1.5520, 1.5487),
+        (13.2, 38.6, 2700.0, 0.5316, 0.4718),
+    ],
+)
+def test_omega_matches_check_values(temperature, salinity, pressure, default, strong_pressure):
+    """From PHREEQC 3.8.6 and scripts/barite_checks.pqi, at conditions that the fits did not see."""
+    water = points(barium=100.0, temperature=temperature, salinity=salinity, pressure=pressure)
+    found = water.tracer.barite_saturation()
+    assert found.omega_barite == pytest.approx(default, rel=0.012)
+    assert found.omega_barite_alternative == pytest.approx(strong_pressure, rel=0.012)
+
+
+@pytest.mark.parametrize("name", COEFFICIENTS)
+def test_the_script_regenerates_the_coefficients(data, name):
+    script = runpy.run_path(Path(__file__).parents[2] / "scripts/barite_coefficients.py")
+    table = pd.read_csv(data / "published/barite_phreeqc.csv")
+    fitted, _ = script["fit"](table, name)
+    shipped = COEFFICIENTS[name].numbers
+    # The table has six digits, and some terms are so alike that it settles only four of theirs.
+    np.testing.assert_allclose(fitted.numbers, shipped, rtol=5e-4)
+    np.testing.assert_allclose(
+        script["terms"](table) @ fitted.numbers, script["terms"](table) @ shipped, atol=1e-4, rtol=0
+    )
 
 
 def test_both_sets_are_shown_and_the_users_own_is_taken():

@@ -191,3 +191,20 @@ def test_mcnabbs_grids_give_the_measured_summer_flux(data, surface_1deg):
         total = ds.tracer.flux("GM12", schmidt=False, dms=name).tracer.total("dms_flux")
         assert total.dms_flux == pytest.approx(expected, rel=0.05)
         assert total.dms_flux.attrs["days_covered"] == 92
+
+
+@pytest.mark.parametrize("shape", [1.0, 2.0, 3.5])
+def test_an_own_formula_is_averaged_over_mean_winds_once_and_not_for_each_cell(shape):
+    winds = np.r_[0, 0.004, np.nan, np.random.default_rng(0).uniform(0, 15, 50_000)]
+    evaluated = []
+
+    def cubic(wind):
+        evaluated.append(wind.size)
+        return 3 + 0.1 * wind + 0.064 * wind**2 + 0.011 * wind**3
+
+    sea = points(dms=np.full(winds.size, 2.0), sst=np.full(winds.size, 12.0), wind_speed=winds)
+    own, built_in = (
+        sea.tracer.flux(method, wind_kind="mean", weibull_shape=shape).dms_flux for method in (cubic, "W09")
+    )
+    np.testing.assert_allclose(own, built_in, rtol=1e-6)
+    assert sum(evaluated) < 20 * winds.size

@@ -12,7 +12,7 @@ import xocean_ml
 
 FLUX = """
 import xarray as xr, xocean_ml
-from xocean_ml.chemistry.gas_exchange import exchange
+from xocean_ml.chemistry.exchange.kernels import exchange
 values = [("dms", 2, "nM"), ("sst", 20, "degC"), ("wind_speed", 7, "m/s")]
 ds = xr.Dataset({name: ((), value, {"units": units}) for name, value, units in values})
 print(round(ds.tracer.flux("GM12").transfer_velocity.item(), 4), len(exchange.stats.cache_misses))

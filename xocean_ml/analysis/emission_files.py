@@ -51,8 +51,26 @@ class Reader:
 
 
 READERS = {
-    "hemco": Reader("kg/m2/s", False, 0.0, False, False, -180.0, False, "NETCDF4"),
-    "cam-chem": Reader("molecules/cm2/s", True, 0.5, True, True, 0.0, True, "NETCDF3_64BIT"),
+    "hemco": Reader(
+        "kg/m2/s",
+        counts_molecules=False,
+        stamp=0.0,
+        takes_columns=False,
+        needs_globe=False,
+        west=-180.0,
+        needs_date=False,
+        format="NETCDF4",
+    ),
+    "cam-chem": Reader(
+        "molecules/cm2/s",
+        counts_molecules=True,
+        stamp=0.5,
+        takes_columns=True,
+        needs_globe=True,
+        west=0.0,
+        needs_date=True,
+        format="NETCDF3_64BIT",
+    ),
 }
 
 
@@ -171,11 +189,11 @@ def _placed(ds: xr.Dataset, name: str, model: str) -> tuple[xr.Dataset, tuple[st
     if axes.layout == "rectilinear":
         return _in_order(with_our_axes(ds), name, reader), ("lat", "lon")
     if axes.layout == "points" and reader.takes_columns and "area" in ds.coords:
-        return with_our_axes(ds).rename_dims({} if "ncol" in ds.dims else {axes.horizontal[0]: "ncol"}), (
-            "ncol",
-        )
+        renamed = {} if "ncol" in ds.dims else {axes.horizontal[0]: "ncol"}
+        return with_our_axes(ds).rename_dims(renamed), ("ncol",)
+    or_columns = " or its own columns" if reader.takes_columns else ""
     raise ValueError(
-        f"{model} reads only a grid of latitudes by longitudes{' or its own columns' * reader.takes_columns}, "
+        f"{model} reads only a grid of latitudes by longitudes{or_columns}, "
         "and moves that onto its cells itself. Pass such a target, or a resolution in degrees. For a file on "
         "other cells, such as WRF's, use emissions(target).tracer.to_netcdf(path)."
     )

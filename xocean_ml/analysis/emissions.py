@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 
 from xocean_ml.chemistry.flux import gas_attrs
-from xocean_ml.chemistry.gases import DMS, GAS, GASES, MOLAR_MASS, Gas, gas_name_of, holders
+from xocean_ml.chemistry.gases import DMS, GAS, GASES, MOLAR_MASS, Gas, Species, gas_name_of, holders
 from xocean_ml.grid.geometry.axes import Axes, grid_axes, with_one_version
 from xocean_ml.grid.geometry.edges import doubted
 from xocean_ml.grid.geometry.sizes import areas
@@ -52,7 +52,7 @@ def _computed_apart(mask: xr.Variable) -> xr.Variable:
     return xr.Variable(mask.dims, da.from_delayed(task, mask.shape, bool))
 
 
-def _gaps_at_sea(ds: xr.Dataset, flux: Field, gas: Gas) -> xr.Variable:
+def _gaps_at_sea(ds: xr.Dataset, flux: Field, gas: Gas | Species) -> xr.Variable:
     """Open sea that lacks a flux. A mask of the caller's, on the flux or on all its inputs in a part of the
     map, is no gap.
     """
@@ -82,7 +82,7 @@ def _zero_on_land(rate: np.ndarray, gaps: np.ndarray, label: str) -> np.ndarray:
     return np.nan_to_num(rate)
 
 
-def _source(ds: xr.Dataset, flux: str | None, dms_flux: str | None) -> tuple[str, Gas]:
+def _source(ds: xr.Dataset, flux: str | None, dms_flux: str | None) -> tuple[str, Gas | Species]:
     """The variable that holds the flux, and its gas."""
     ours = [
         str(name)
@@ -99,7 +99,10 @@ def _source(ds: xr.Dataset, flux: str | None, dms_flux: str | None) -> tuple[str
     attrs = ds.variables[name].attrs
     gas = gas_name_of(identify(name, attrs).name, attrs) if flux or GAS in attrs else DMS.name
     if GAS in attrs and MOLAR_MASS in attrs:
-        return name, GASES.get(gas) or Gas(gas, 660, molar_mass=float(attrs[MOLAR_MASS]))
+        molar_mass = float(attrs[MOLAR_MASS])
+        if not 0 < molar_mass < np.inf:
+            raise ValueError(f"The {MOLAR_MASS!r} of {name!r} must be a positive number of grams per mole.")
+        return name, GASES.get(gas) or Species(gas, gas, molar_mass)
     # A mass of another gas may be that of its carbon or its nitrogen.
     if gas == DMS.name or (gas in GASES and "mol" in str(attrs.get("units"))):
         return name, GASES[gas]
@@ -200,9 +203,8 @@ def emissions(
     name = name or f"{gas.name}_emission"
     attrs = gas_attrs(gas, f"{gas.name}_emission", f"emission of {gas.label}", _UNITS)
     attrs |= {key: field.attrs[key] for key in _KEPT if key in field.attrs}
-    attrs["comment"] = "Mean over the whole cell. Zero over land" + (
-        " and in gaps at sea." if gaps == "zero" else "."
-    )
+    zero_where = "over land and in gaps at sea" if gaps == "zero" else "over land"
+    attrs["comment"] = f"Mean over the whole cell. Zero {zero_where}."
     bounds = {*metadata(ds).bounds.values(), *measure_names(ds)}
     frame = ds.drop_vars([variable for variable in ds.data_vars if variable not in bounds])
     if "month" not in rate.dims and "month" in frame.dims and find_optional(ds, "time") in rate.dims:

@@ -1,12 +1,14 @@
 """The `encode` verb."""
 
 from collections.abc import Sequence
+from functools import partial
 
+import numpy as np
 import xarray as xr
 
 from xocean_ml.compute.blocks import pointwise
 from xocean_ml.learn.drift.years import is_year, required_years
-from xocean_ml.learn.features.predictors import check_scaling, parse_predictors
+from xocean_ml.learn.features.predictors import Encoder, Predictor, check_scaling, parse_predictors
 from xocean_ml.learn.model import Model
 from xocean_ml.quantities.door.field import Field
 from xocean_ml.quantities.door.inputs import Inputs
@@ -18,10 +20,20 @@ def _scaled(feature: xr.Variable, scaling: str | None) -> xr.Variable:
     if scaling is None or feature.size == 0:
         return feature
     low, high = feature.min(), feature.max()
-    centre, scale = (
-        (feature.mean(), feature.std()) if scaling == "zscore" else ((low + high) / 2, (high - low) / 2)
-    )
+    if scaling == "zscore":
+        centre, scale = feature.mean(), feature.std()
+    else:
+        centre, scale = (low + high) / 2, (high - low) / 2
     return (feature - centre) / scale.where(high > low, 1.0)
+
+
+def _as_the_model_sees(
+    predictor: Predictor, encoder: Encoder, first: int, *columns: np.ndarray
+) -> list[np.ndarray]:
+    """A predictor's features, which start at the model's feature number `first`, with the model's scaling."""
+    features = enumerate(predictor.encode(*columns), first)
+    scaled = [(values - encoder.centre[number]) / encoder.scale[number] for number, values in features]
+    return [values.clip(-1, 1) for values in scaled] if encoder.held else scaled
 
 
 def encode(
@@ -69,28 +81,27 @@ def encode(
         predictors, by_year = features.encoder.predictors, features.knows_years
     else:
         labels = [features] if isinstance(features, str) else list(features)
-        others, by_year = [label for label in labels if not is_year(label)], any(map(is_year, labels))
+        others = [label for label in labels if not is_year(label)]
+        by_year = len(others) < len(labels)
         predictors = () if by_year and not others else parse_predictors(inputs, others)
     outputs: list[Field] = []
     for predictor in predictors:
         names = predictor.feature_names
-        for label, feature in zip(
-            names, pointwise(predictor.encode, predictor.read(inputs), len(names)), strict=True
-        ):
-            number = len(outputs)
-            scaled = (
-                (feature - encoder.centre[number]) / encoder.scale[number]
-                if encoder
-                else _scaled(feature, scaling)
+        columns = predictor.read(inputs)
+        if encoder:
+            values = pointwise(
+                partial(_as_the_model_sees, predictor, encoder, len(outputs)), columns, len(names)
             )
-            if encoder and encoder.held:
-                scaled = scaled.clip(-1, 1)
-            unchanged = predictor.transform == "none" and not (encoder or scaling)
-            attrs = {
-                "long_name": f"feature {label}",
-                "units": (predictor.units if unchanged else None) or "1",
-            }
-            outputs.append(Field(f"{name}_{label}", scaled, attrs))
+        else:
+            values = [
+                _scaled(feature, scaling) for feature in pointwise(predictor.encode, columns, len(names))
+            ]
+        keeps_units = predictor.transform == "none" and not (encoder or scaling)
+        units = predictor.units if keeps_units and predictor.units else "1"
+        for label, feature in zip(names, values, strict=True):
+            outputs.append(
+                Field(f"{name}_{label}", feature, {"long_name": f"feature {label}", "units": units})
+            )
     if by_year:
         years = _scaled(required_years(inputs, "Add one, as in ds.assign_coords(year=2010)."), scaling)
         outputs.append(Field(f"{name}_year", years, {"long_name": "feature year", "units": "1"}))

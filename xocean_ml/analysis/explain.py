@@ -34,18 +34,19 @@ def _changed(ds: xr.Dataset, name: str, change: str | float, given: Mapping[str,
         raise ValueError(
             f"The change of {name!r} must be a number, or a percentage such as '-10%', not {change!r}."
         )
-    inputs, amount = Inputs(ds, given), float(parts[1])
+    number, percent = parts.groups()
+    inputs = Inputs(ds, given)
     if name in ds.variables and identify(name, ds.variables[name].attrs).name == "wind_speed":
         inputs, name = Inputs(ds, {**given, "wind_speed": name}), "wind_speed"
-    factor, step = (1 + amount / 100, 0.0) if parts[2] else (1.0, amount)
+    factor, step = (1 + float(number) / 100, 0.0) if percent else (1.0, float(number))
     units = describe(name).units or inputs.units(name)
     before = inputs.get(name, units)
     after = (before * factor + step).clip(*describe(name).plausible)
     found = inputs.name(name) or name
     kept = ds.variables[found].attrs if found in ds.variables else {}
-    after.attrs = {key: kept[key] for key in _OF_THE_WIND if key in kept} | (
-        {"units": units} if units else {}
-    )
+    after.attrs = {key: kept[key] for key in _OF_THE_WIND if key in kept}
+    if units:
+        after.attrs["units"] = units
     changed = {name: after, found: after}
     if name == "wind_speed" and (square := inputs.name("wind_speed_squared")):
         variance = inputs.get("wind_speed_squared") - before**2

@@ -21,7 +21,9 @@ _NAME = "compared"
 def _labelled(methods: Methods) -> dict[str, Method]:
     if isinstance(methods, Mapping):
         return dict(methods)
-    listed = [methods] if isinstance(methods, str) or callable(methods) else methods or FORMULAS
+    if isinstance(methods, str) or callable(methods):
+        methods = [methods]
+    listed = methods or list(FORMULAS)
     labelled = {getattr(method, "__name__", str(method)): method for method in listed}
     if len(labelled) < len(listed):
         raise ValueError("Two formulas have one name. Pass a mapping from labels to formulas.")
@@ -77,7 +79,8 @@ def flux_formulas(ds: xr.Dataset, methods: Methods = None, **options: Any) -> pd
             if summary[name].size > 1:
                 raise ValueError(f"Select one {summary[name].dims[0]!r} before comparing formulas.")
             element = summary[name].attrs.get(ELEMENT)
-            for suffix in ("", "_lower", "_upper") if "std" in companion_names(result, name) else ("",):
+            has_interval = "std" in companion_names(result, name)
+            for suffix in ("", "_lower", "_upper") if has_interval else ("",):
                 if name + suffix in summary:
                     rows[label][column + suffix] = summary[name + suffix].values.item()
                     units[column + suffix] = summary[name].attrs["units"]

@@ -1,5 +1,7 @@
 """Where new samples would help most."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -18,6 +20,7 @@ from xocean_ml.learn.uncertainty.intervals import signs_of_doubt
 from xocean_ml.quantities.door.inputs import Inputs
 
 _CELLS = 3000
+_NEVER_ZERO = 1e-300
 
 
 def _cell_sizes(ds: xr.Dataset) -> xr.Variable:
@@ -26,6 +29,45 @@ def _cell_sizes(ds: xr.Dataset) -> xr.Variable:
         if (name := getattr(axes, axis)) in ds.dims and ds.sizes[name] > 1:
             sizes = sizes * xr.Variable(name, extent(true_edges(ds, axis).bounds, axis))
     return sizes
+
+
+def _drawn_cells(
+    inputs: Inputs, columns: Sequence[xr.Variable], seed: int
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Cells drawn by their size, with their places and "column 0" and so on, and how often each was drawn."""
+    sizes = {str(dim): size for column in columns for dim, size in column.sizes.items()}
+    weight = _cell_sizes(inputs.ds) * sum(columns[1:], columns[0]).notnull()
+    if not (chances := weight.set_dims(sizes).values.ravel()).any():
+        raise ValueError("No cell has every predictor. Pass the grid that the model is to predict on.")
+    drawn = np.random.default_rng(seed).choice(chances.size, _CELLS, p=chances / chances.sum())
+    cells, repeats = np.unique(drawn, return_counts=True)
+    where = {
+        dim: xr.Variable("_cell", at)
+        for dim, at in zip(sizes, np.unravel_index(cells, list(sizes.values())), strict=True)
+    }
+    named = {
+        f"column {number}": column.isel(where, missing_dims="ignore") for number, column in enumerate(columns)
+    }
+    picked = {name: v.isel(where, missing_dims="ignore") for name, v in place_variables(inputs).items()}
+    return flatten(named | picked, {"_cell": cells.size}).to_dataframe(), repeats
+
+
+def _best_first(
+    covariance: np.ndarray, noise: np.ndarray, repeats: np.ndarray, count: int
+) -> tuple[list[int], list[float]]:
+    """The cells to sample in turn, and the share of the variance that each removes. It uses up `covariance`."""
+    whole = repeats @ covariance.diagonal() + _NEVER_ZERO
+    rows: list[int] = []
+    removed = []
+    for _ in range(min(count, repeats.size)):
+        variance = covariance.diagonal() + noise + _NEVER_ZERO
+        gains = np.einsum("i,ij,ij->j", repeats, covariance, covariance) / variance
+        gains[rows] = -1
+        best = int(gains.argmax())
+        rows.append(best)
+        removed.append(gains[best] / whole)
+        covariance -= np.outer(covariance[best], covariance[best] / variance[best])
+    return rows, removed
 
 
 def suggest_samples(
@@ -64,24 +106,10 @@ def suggest_samples(
         raise ValueError("suggest_samples needs calibrated errors. Fit the model with validation='blocks'.")
     inputs = Inputs(ds, variables)
     columns = read_columns(model.encoder.predictors, inputs)
-    sizes = {str(dim): size for column in columns for dim, size in column.sizes.items()}
-    weight = _cell_sizes(ds) * sum(columns[1:], columns[0]).notnull()
-    if not (chances := weight.set_dims(sizes).values.ravel()).any():
-        raise ValueError("No cell has every predictor. Pass the grid that the model is to predict on.")
-    drawn = np.random.default_rng(seed).choice(chances.size, _CELLS, p=chances / chances.sum())
-    cells, repeats = np.unique(drawn, return_counts=True)
-    where = {
-        dim: xr.Variable("_cell", at)
-        for dim, at in zip(sizes, np.unravel_index(cells, list(sizes.values())), strict=True)
-    }
-    named = {
-        f"column {number}": column.isel(where, missing_dims="ignore") for number, column in enumerate(columns)
-    }
-    picked = {name: v.isel(where, missing_dims="ignore") for name, v in place_variables(inputs).items()}
-    table = flatten(named | picked, {"_cell": cells.size}).to_dataframe()
-    x = model.encoder(table[list(named)].to_numpy(float).T)
+    table, repeats = _drawn_cells(inputs, columns, seed)
+    x = model.encoder(table.filter(like="column ").to_numpy(float).T)
     lat, lon = (
-        table[axis].to_numpy() if axis in table else np.full(cells.size, np.nan) for axis in ("lat", "lon")
+        table[axis].to_numpy() if axis in table else np.full(len(table), np.nan) for axis in ("lat", "lon")
     )
     (remoteness,) = calibration.domain.remoteness(lat, lon)
     prediction = Prediction(model, ("std", "applicable"))
@@ -95,23 +123,12 @@ def suggest_samples(
     km = chord_to_km(cdist(places, places)) / calibration.structure["horizontal_km"]
     likeness = (np.exp(-apart / (np.median(apart) / 2 + 1e-12)) + np.exp(-km)) / 2
     # The error that would remain right beside a sample is scatter, which no number of them can remove.
-    nothing = np.zeros(cells.size)
+    nothing = np.zeros(len(table))
     local_error, size = calibration.domain.compare(x)[2], model.target.size(mean)
     beside = calibration.scale(signs_of_doubt(nothing, local_error, nothing, nothing, size))
     noise = (calibration.scale.rms * beside * model.target.slope(mean)) ** 2
     reducible = np.sqrt(np.maximum(std**2 - noise, 0))
     covariance = likeness * reducible[:, None] * reducible
-    whole, removed = repeats @ covariance.diagonal() + 1e-300, []
-    rows: list[int] = []
-    for _ in range(min(count, cells.size)):
-        variance = covariance.diagonal() + noise + 1e-300
-        gains = np.einsum("i,ij,ij->j", repeats, covariance, covariance) / variance
-        gains[rows] = -1
-        rows.append(best := int(gains.argmax()))
-        removed.append(gains[best] / whole)
-        covariance -= np.outer(covariance[best], covariance[best] / variance[best])
-    return (
-        table.iloc[rows]
-        .assign(variance_removed=removed)
-        .set_axis(pd.RangeIndex(1, len(rows) + 1, name="rank"))
-    )
+    rows, removed = _best_first(covariance, noise, repeats, count)
+    ranks = pd.RangeIndex(1, len(rows) + 1, name="rank")
+    return table.iloc[rows].assign(variance_removed=removed).set_axis(ranks)

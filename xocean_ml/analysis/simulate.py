@@ -1,5 +1,7 @@
 """Simulated cruises through a known field, for testing a method where the truth is known."""
 
+import math
+
 import numpy as np
 import xarray as xr
 
@@ -69,8 +71,10 @@ def simulate_cruises(
     """
     if not (1 <= cruises <= samples <= 10_000_000 and noise >= 0):
         raise ValueError("simulate_cruises needs 1 <= cruises <= samples <= 10,000,000 and noise >= 0.")
-    found, rng = name if name in ds.variables else find(ds, name), np.random.default_rng(seed)
-    axes, inputs, field = Axes.of(ds), Inputs(ds), ds.variables[found]
+    rng = np.random.default_rng(seed)
+    found = name if name in ds.variables else find(ds, name)
+    field = ds.variables[found]
+    axes, inputs = Axes.of(ds), Inputs(ds)
     if extra := set(field.dims) - {*axes.horizontal, axes.depth, axes.month}:
         raise ValueError(f"{found!r} varies along {extra.pop()!r}. Select one value, or make a climatology.")
     wet = (
@@ -85,16 +89,16 @@ def simulate_cruises(
     chances = np.cos(np.radians(lat, dtype=float))
     middles = rng.choice(lat.size, cruises, p=chances / chances.sum())
     depths = inputs.get("depth").values if axes.depth in field.dims else np.zeros(1)
-    depths = depths[:: -(-depths.size // _STATION_LEVELS)]
-    stations = -(-2 * samples // (cruises * depths.size))  # Twice over, as some fall on land.
-    track = _tracks(unit_vectors(lat[middles], lon[middles]), stations, length_km, rng)
+    depths = depths[:: math.ceil(depths.size / _STATION_LEVELS)]
+    stations = math.ceil(2 * samples / (cruises * depths.size))  # Twice over, as some fall on land.
+    track_lat, track_lon = _tracks(unit_vectors(lat[middles], lon[middles]), stations, length_km, rng)
     months = ds.variables[axes.month].values if axes.month in field.dims else np.arange(1, 13)
     starts = np.datetime64("2000-01") + (rng.permutation(np.resize(months, cruises)) - 1).astype(
         "timedelta64[M]"
     )
     times = starts[:, None] + np.linspace(0, 27 * 86400, stations).astype("timedelta64[s]")
     cruise, station = np.indices(times.shape) + 1
-    columns = {"lat": track[0], "lon": track[1], "time": times, "cruise": cruise, "station": station}
+    columns = {"lat": track_lat, "lon": track_lon, "time": times, "cruise": cruise, "station": station}
     coords = {key: ("obs", np.repeat(values.ravel(), depths.size)) for key, values in columns.items()}
     places = xr.Dataset(coords=coords).assign_coords(
         depth=("obs", np.tile(depths, times.size), {"units": "m"})

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from xocean_ml.chemistry.barite import (
@@ -29,13 +28,18 @@ from xocean_ml.quantities.seawater import pressure_from_depth
 def _coefficients(made: Mapping[Any, Any]) -> BariteCoefficients:
     if "coefficient_values" not in made:
         return COEFFICIENTS["default"]
-    a, v, k = map(tuple, np.split(np.asarray(made["coefficient_values"]), [5, 9]))
-    return BariteCoefficients(a, v, k, made["coefficients"])
+    return BariteCoefficients.from_numbers(made["coefficient_values"], made["coefficients"])
 
 
 def _barium_behind(ds: xr.Dataset, made: Mapping[Any, Any]) -> str | None:
     sources = [source for source in json.loads(made.get(DERIVED_FROM, "[]")) if source in ds]
     return next((source for source in sources if identify(source, ds[source].attrs).name == "barium"), None)
+
+
+def _holding(ds: xr.Dataset, quantity: str) -> list[str]:
+    return [
+        str(name) for name, array in ds.data_vars.items() if identify(str(name), array.attrs).name == quantity
+    ]
 
 
 def _labelled(values: xr.Variable, units: str) -> xr.Variable:
@@ -85,8 +89,8 @@ def at_sites(ds: xr.Dataset, sites: xr.Dataset, *, bottom: bool = False, **optio
     if not isinstance(sites, xr.Dataset):
         raise TypeError("sites must be a Dataset. Read the list with xocean_ml.read_observations first.")
     sites = plain(sites)
-    omega = [str(n) for n, v in ds.data_vars.items() if identify(str(n), v.attrs).name == "omega_barite"]
-    has_barium = any(identify(str(n), v.attrs).name == "barium" for n, v in ds.data_vars.items())
+    omega = _holding(ds, "omega_barite")
+    has_barium = bool(_holding(ds, "barium"))
     has_water = has_barium and all(map(Inputs(ds).has, ("temperature", "salinity")))
     if omega and bottom and not has_barium:
         raise ValueError(
@@ -100,7 +104,12 @@ def at_sites(ds: xr.Dataset, sites: xr.Dataset, *, bottom: bool = False, **optio
             f"The sites already have {clash[0]!r}, which would hide the product's. Rename theirs."
         )
     found = collocate(sites, product, bottom=bottom, **options)
-    names = (omega or ["omega_barite"]) if has_water else [name for name in omega if bottom and name in found]
+    if has_water:
+        names = omega or ["omega_barite"]
+    elif bottom:
+        names = [name for name in omega if name in found]
+    else:
+        return found
     for name in names:
         made = ds.variables[name].attrs if omega else {}
         water = {"_depth": _labelled(site_depth(found), "m")} if bottom else {}

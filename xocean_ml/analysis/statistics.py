@@ -68,9 +68,9 @@ def principal_components(ds: xr.Dataset, variables: Sequence[str], components: i
     if (spread := values.std(axis=0)).min() == 0:
         raise ValueError(f"{table.columns[spread.argmin()]!r} is constant. Leave it out.")
     values = (values - values.mean(axis=0)) / spread
-    variances, vectors = (
-        part[..., ::-1][..., :components] for part in np.linalg.eigh(values.T @ values / len(values))
-    )
+    rising, vectors = np.linalg.eigh(values.T @ values / len(values))
+    variances, vectors = rising[::-1][:components], vectors[:, ::-1][:, :components]
+    # The sign is arbitrary, so each component's largest loading is made positive.
     vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), range(components)])
     coords = {"component": np.arange(1, components + 1), "variable": list(table.columns)}
     result = xr.Dataset(
@@ -127,7 +127,7 @@ def correlations(
     if by != "month" or month is None:
         raise ValueError("by= takes 'month', and needs a month or time coordinate.")
     parts = {
-        int(m): _spearman(table[month == m], targets, variables) for m in np.unique(month[month == month])
+        int(m): _spearman(table[month == m], targets, variables) for m in np.unique(month[np.isfinite(month)])
     }
     return pd.concat(parts, names=["month", "target"])
 
@@ -194,7 +194,8 @@ def compare(ds: xr.Dataset, other: xr.Dataset, name: str, other_name: str | None
     >>> round(float(ours.tracer.compare(warmer, "sst").bias), 2)
     -0.5
     """
-    other, found = plain(other), name if name in ds.variables else find(ds, name)
+    other = plain(other)
+    found = name if name in ds.variables else find(ds, name)
     quantity = identify(found, ds[found].attrs)
     units = Inputs(ds, {quantity.name: found}).units(quantity.name)
     ours = ds[found].copy(data=Inputs(ds, guard=False).read(found, quantity, units).data)
@@ -214,20 +215,20 @@ def compare(ds: xr.Dataset, other: xr.Dataset, name: str, other_name: str | None
     def average(values: xr.Variable) -> xr.DataArray:
         return mean(ds.assign(_term=xr.Variable(values.dims, values.data)), "_term")["_term"].drop_attrs()
 
-    means = average(first), average(second)
-    first, second = first - means[0].variable, second - means[1].variable
-    spreads = average(first**2) ** 0.5, average(second**2) ** 0.5
+    our_mean, their_mean = average(first), average(second)
+    first, second = first - our_mean.variable, second - their_mean.variable
+    our_spread, their_spread = average(first**2) ** 0.5, average(second**2) ** 0.5
     labelled = {"units": units} if units else {}
     sized = {
-        "mean": means[0],
-        "other_mean": means[1],
-        "bias": means[0] - means[1],
+        "mean": our_mean,
+        "other_mean": their_mean,
+        "bias": our_mean - their_mean,
         "rmse": average(difference**2) ** 0.5,
     }
     attrs = labelled | {"long_name": f"difference in {quantity.long_name}", SOURCE: "compare"}
     result = xr.Dataset({"difference": (difference.dims, difference.data, attrs)}, ours.coords)
     result = result.assign({key: value.assign_attrs(labelled) for key, value in sized.items()})
     result = result.assign(
-        r=average(first * second) / (spreads[0] * spreads[1]), std_ratio=spreads[0] / spreads[1]
+        r=average(first * second) / (our_spread * their_spread), std_ratio=our_spread / their_spread
     )
     return with_inputs(result, [*inputs_of(ds), *inputs_of(other)])

@@ -1,7 +1,7 @@
 """Barite saturation and Ba*."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,9 +22,9 @@ from xocean_ml.quantities.table import describe
 
 #: Mete et al. (2023): Ba in nmol kg-1 against Si in umol kg-1.
 BA_SI_SLOPE, BA_SI_INTERCEPT = 0.54, 39.3
-_GAS_CONSTANT = 83.14462  # cm3 bar mol-1 K-1
-_SULFATE_AT_35 = 0.0282352  # mol per kg of seawater
-_SALT_AT_35 = 0.03516504
+GAS_CONSTANT = 83.14462  # cm3 bar mol-1 K-1
+SULFATE_AT_35 = 0.0282352  # mol per kg of seawater
+SALT_AT_35 = 0.03516504  # kg per kg of seawater
 USUAL_SALINITY = 34.7
 
 
@@ -66,12 +66,17 @@ class BariteCoefficients:
         if (len(self.a), len(self.v), len(self.k)) != (5, 4, 2) or not np.isfinite(self.numbers).all():
             raise ValueError("Barite coefficients are five finite numbers in a, four in v and two in k.")
 
+    @classmethod
+    def from_numbers(cls, numbers: Sequence[float], name: str) -> "BariteCoefficients":
+        """The set whose `numbers` these are."""
+        return cls(tuple(numbers[:5]), tuple(numbers[5:9]), tuple(numbers[9:]), name)
+
     @property
     def numbers(self) -> tuple[float, ...]:
         return tuple(float(number) for number in (*self.a, *self.v, *self.k))
 
 
-#: Least-squares fits to PHREEQC 3.8.6 (see docs/chemistry.md). They are not those of Rushdi et al. (2000).
+#: Fits to PHREEQC 3.8.6, by scripts/barite_coefficients.py. They are not those of Rushdi et al. (2000).
 COEFFICIENTS = {
     "default": BariteCoefficients(
         (211.2977, -33.0412, -13443.61, 0.7626373, -0.03637102),
@@ -89,10 +94,11 @@ COEFFICIENTS = {
 
 
 @inlined
-def _log_product(c: Any, t: float, s: float, bar: float, log_kelvin: float, per_kelvin: float) -> float:
-    volume = c[5] + t * (c[6] + t * c[7]) + c[8] * (s - 35)
-    squeeze = bar * (0.5 * (c[9] + c[10] * t) * bar - volume) * (1 / _GAS_CONSTANT)
-    return c[0] + c[1] * log_kelvin + (c[2] + squeeze) * per_kelvin + c[3] * math.sqrt(s) + c[4] * s
+def _log_product(numbers: Any, t: float, s: float, bar: float, log_kelvin: float, per_kelvin: float) -> float:
+    a0, a1, a2, a3, a4, v0, v1, v2, v3, k0, k1 = numbers
+    volume = v0 + t * (v1 + t * v2) + v3 * (s - 35)
+    squeeze = bar * (0.5 * (k0 + k1 * t) * bar - volume) * (1 / GAS_CONSTANT)
+    return a0 + a1 * log_kelvin + (a2 + squeeze) * per_kelvin + a3 * math.sqrt(s) + a4 * s
 
 
 @kernel
@@ -100,20 +106,19 @@ def _saturation(
     temperature: np.ndarray,
     salinity: np.ndarray,
     dbar: np.ndarray,
-    mask: np.ndarray,
     barium: np.ndarray,
     chosen: Any,
     other: Any,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Omega, its slope against barium, and Omega under the other coefficients; NaN where `mask` is."""
+    """Omega, its slope against barium, and Omega under the other coefficients."""
     omega, slope, alternative = np.empty(barium.size), np.empty(barium.size), np.empty(barium.size)
     for i in range(barium.size):
         t, s, bar = temperature[i], salinity[i], 0.1 * dbar[i]
         log_kelvin, per_kelvin = log(t + 273.15), 1 / (t + 273.15)
-        water = 1 - (_SALT_AT_35 / 35) * s
-        ions = (1e-9 * _SULFATE_AT_35 / 35) * s / (water * water)
+        water = 1 - (SALT_AT_35 / 35) * s
+        ions = (1e-9 * SULFATE_AT_35 / 35) * s / (water * water)
         # The fits end here; beyond 6100 dbar the default's pressure term turns over.
-        fitted = (t >= -2.5) & (t <= 35) & (s >= 20) & (s <= 42) & (bar <= 610) & (mask[i] == mask[i])
+        fitted = (t >= -2.5) & (t <= 35) & (s >= 20) & (s <= 42) & (bar <= 610)
         ions = ions if fitted else math.nan
         per_barium = ions * exp(-_log_product(chosen, t, s, bar, log_kelvin, per_kelvin))
         slope[i] = per_barium
@@ -130,10 +135,12 @@ def equivalent_temperature(
     Salinity changes Omega little, and the effect of pressure on it still less. Omega falls as water warms.
     """
     ones, numbers = frozen(np.ones(per_barium.size)), coefficients.numbers
-    low, high, salinity = -2.5 * ones, 35 * ones, frozen(USUAL_SALINITY * ones)
+    salinity = frozen(USUAL_SALINITY * ones)
+    low, high = -2.5 * ones, 35 * ones
     for _ in range(30):
         middle = frozen((low + high) / 2)
-        too_cold = _saturation(middle, salinity, dbar, ones, ones, numbers, numbers)[0] > per_barium
+        omega, _, _ = _saturation(middle, salinity, dbar, ones, numbers, numbers)
+        too_cold = omega > per_barium
         low, high = np.where(too_cold, middle, low), np.where(too_cold, high, middle)
     return [np.where(np.isnan(per_barium), np.nan, middle)]
 
@@ -213,15 +220,17 @@ def barite_saturation(
             "barite_saturation needs 'depth' or 'pressure'. Add one, or name it with depth='...'. At the "
             "surface: ds.assign_coords(depth=((), 0.0, {'units': 'm'}))."
         )
-    others = [inputs.get("temperature"), inputs.get("salinity"), inputs.get("pressure")]
-    if (mask := enclosed_sea_mask(inputs)) is not None:
-        others.append(mask)
-
+    water = [inputs.get("temperature"), inputs.get("salinity"), inputs.get("pressure")]
     numbers = (chosen.numbers, other.numbers)
 
-    def formula(t: np.ndarray, s: np.ndarray, dbar: np.ndarray, *rest: np.ndarray) -> Any:
-        return _saturation(t, s, dbar, rest[0], rest[-1], *numbers)  # Without a mask, barium is its own.
+    def anywhere(t: np.ndarray, s: np.ndarray, dbar: np.ndarray, ba: np.ndarray) -> Any:
+        return _saturation(t, s, dbar, ba, *numbers)
 
+    def in_open_sea(t: np.ndarray, s: np.ndarray, dbar: np.ndarray, mask: np.ndarray, ba: np.ndarray) -> Any:
+        return anywhere(t, frozen(s + mask), dbar, ba)
+
+    mask = enclosed_sea_mask(inputs)
+    others, formula = (water, anywhere) if mask is None else ([*water, mask], in_open_sea)
     result, (alternative,) = through_linear_formula(inputs, describe("barium"), others, formula, 1)
     long_name = f"barite saturation state with the {other.name} coefficients"
     alternative.attrs = {"long_name": long_name, "coefficients": other.name}
@@ -232,6 +241,11 @@ def barite_saturation(
     }
     output = replace(result, name=name, attrs=attrs).with_companions(alternative=alternative)
     return attach(ds, [output], Step("barite_saturation", chosen.name), inputs.used, overwrite)
+
+
+@kernel
+def _beyond_the_line(silicate: np.ndarray, barium: np.ndarray) -> np.ndarray:
+    return barium - (BA_SI_SLOPE * silicate + BA_SI_INTERCEPT)
 
 
 def barium_star(
@@ -271,7 +285,7 @@ def barium_star(
     inputs = Inputs(ds, {"barium": barium, "silicate": silicate})
 
     def formula(si: np.ndarray, ba: np.ndarray) -> list[Any]:
-        return [ba - (BA_SI_SLOPE * si + BA_SI_INTERCEPT), 1.0]
+        return [_beyond_the_line(si, ba), 1.0]
 
     result, _ = through_linear_formula(
         inputs, describe("barium"), [inputs.get("silicate")], formula, shifts=True

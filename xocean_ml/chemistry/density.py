@@ -60,7 +60,8 @@ def _of_the_water(formula: _Formula, further: Sequence[str], inputs: Inputs) -> 
     """Apply a formula. A model's temperature is read on its own scale, which saves making it in situ and back."""
     name, scale = _temperature(inputs)
     temperature = inputs.read(name, "temperature", describe("temperature").units)
-    salinity, others = inputs.get("salinity"), [inputs.get(quantity) for quantity in further]
+    salinity = inputs.get("salinity")
+    others = [inputs.get(quantity) for quantity in further]
     pressure = _pressure(inputs, [name, *(str(inputs.name(each)) for each in ("salinity", *further))])
     lon, lat = (inputs.get(axis) if inputs.has(axis) else xr.Variable((), np.nan) for axis in ("lon", "lat"))
     lon = lon % 360

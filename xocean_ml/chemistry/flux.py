@@ -1,28 +1,25 @@
 """The `flux` verb."""
 
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from xocean_ml.chemistry import wind
-from xocean_ml.chemistry.air import Given, Sides, read_sides, water_side
-from xocean_ml.chemistry.gas_exchange import AirResistance, exchange
-from xocean_ml.chemistry.gases import DMS, DMS_PARTITION, GAS, GASES, MOLAR_MASS, Gas, find_gas, holders
+from xocean_ml.chemistry.exchange.air import Given, read_sides, water_side
+from xocean_ml.chemistry.exchange.block import Exchange
+from xocean_ml.chemistry.exchange.drivers import measured_drivers, surface_temperature, wind_drivers
+from xocean_ml.chemistry.gases import DMS, GAS, GASES, MOLAR_MASS, Gas, Species, find_gas, holders
 from xocean_ml.chemistry.transfer import FORMULAS, MEASURED, Formula, find_formula
 from xocean_ml.quantities.door.field import Field
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.door.outputs import attach, quantity_attrs
 from xocean_ml.quantities.door.uncertainty import through_linear_formula
-from xocean_ml.quantities.lookup import loaded
 from xocean_ml.quantities.provenance import Step
 from xocean_ml.quantities.references import REFERENCES
 from xocean_ml.quantities.seawater import FREEZING
 from xocean_ml.quantities.table import QUANTITIES, Quantity, describe
-from xocean_ml.quantities.time.periods import AVERAGING_PERIOD, period_text
 
 #: The flux's `ice_cover`, in place of a variable's name.
 WITHOUT_ICE = f"no ice variable: water below {FREEZING} degC counts as covered"
@@ -31,131 +28,6 @@ _DRIVERS = ("sst", "sss", "wind_speed", "wind_speed_squared", "ice", "transfer_v
 VARIABLES = (*(name for gas in GASES.values() for name in holders(gas)), *_DRIVERS)
 #: Wang et al. (2020) give DMS by both of these, and with N00 they add the resistance of the air.
 _DMS_PAIR = {"N00": FORMULAS["GM12"], "GM12": FORMULAS["N00"]}
-_DMS_RESISTANCE = AirResistance(659 * (62.13 / 18.015) ** -0.5, *DMS_PARTITION)
-#: In m. Ships' intakes and a cast's top bottles lie above this.
-_DEEPEST_SAMPLE = 20.0
-_UNSCALED = (1.0, 0.0, 0.0, 0.0, 0.0)
-
-
-@dataclass
-class _Drivers:
-    """What sets the transfer velocity, apart from the temperature."""
-
-    variables: dict[str, xr.Variable]
-    notes: dict[str, str]
-    #: That of the Weibull distribution over which to average, if any.
-    shape: float | None = None
-    #: The Schmidt number at which a measured velocity is stated, if it is not the gas's own.
-    stated_at: float | None = None
-    period: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class _Exchange:
-    """The block function: it takes the columns called `names` and then the water's."""
-
-    names: tuple[str, ...]
-    sides: Sides
-    formula: Formula
-    alternative: Formula | None
-    scaled: bool
-    shape: float | None
-    stated_at: float | None
-
-    def __call__(self, *arrays: np.ndarray) -> Sequence[np.ndarray]:
-        columns = dict(zip((*self.names, "water"), arrays, strict=True))
-        outputs = self._run(columns, self.shape)
-        if "is_mean" not in columns:
-            return outputs
-        pairs = zip(outputs, self._run(columns, None), strict=True)
-        return [np.where(columns["is_mean"] > 0, mean, measured) for mean, measured in pairs]
-
-    def _velocity(self, columns: dict[str, np.ndarray], shape: float | None) -> np.ndarray:
-        """By a formula that is not one cubic, or as measured."""
-        gas, sst = self.sides.gas, columns["sst"]
-        if self.formula.name == MEASURED.name:
-            if not (self.scaled and self.stated_at):
-                return columns["velocity"]
-            return columns["velocity"] * np.sqrt(self.stated_at / gas.schmidt_number(sst))
-        schmidt = gas.schmidt_number(sst) if self.scaled else np.full(sst.size, float(self.formula.schmidt))
-        return self.formula.velocity(columns["wind"], schmidt, sst, shape)
-
-    def _run(self, columns: dict[str, np.ndarray], shape: float | None) -> Sequence[np.ndarray]:
-        gas, sst, other = self.sides.gas, columns["sst"], self.alternative
-        has_air_side = gas.name == DMS.name and self.formula.name == "N00"
-        polynomial = gas.schmidt_coefficients if self.scaled else _UNSCALED
-        outputs = exchange(
-            self.formula.law(shape, self.scaled, has_air_side),
-            other and other.law(shape, self.scaled, not has_air_side),
-            _DMS_RESISTANCE if has_air_side or other else None,
-            polynomial or _UNSCALED,
-            float(gas.warmest),
-            sst,
-            columns.get("wind", sst),  # A measured velocity needs none.
-            columns.get("squared"),
-            None if polynomial else gas.schmidt_number(sst),
-            None if self.formula.is_cubic else self._velocity(columns, shape),
-            columns.get("ice"),
-            columns["water"],
-            *self.sides(columns),
-        )
-        return outputs if other else outputs[:3]
-
-
-def _measured(inputs: Inputs, gas: Gas) -> _Drivers:
-    name = inputs.given["transfer_velocity"]
-    if (other := inputs.ds.variables[name].attrs.get(GAS, gas.name)) != gas.name:
-        raise ValueError(
-            f"{name!r} is the transfer velocity of {other}, not of {gas.name}. Pass its formula instead."
-        )
-    in_name = re.search(r"(?<!\d)(600|660)(?!\d)", name)
-    stated_at = inputs.ds.variables[name].attrs.get("schmidt_number") or (in_name and in_name[1])
-    quantity = replace(describe("transfer_velocity"), plausible=(-1000, 1000))  # Eddy covariance scatters.
-    notes = {"wind_kind": "not needed", "wind_correction": "none"}
-    return _Drivers(
-        {"velocity": inputs.get(quantity)}, notes, stated_at=float(stated_at) if stated_at else None
-    )
-
-
-def _winds(
-    inputs: Inputs, formula: Formula, stated_kind: str | None, shape: float, height: float | str | None
-) -> _Drivers:
-    days, has_square = wind.period_of(inputs), inputs.has("wind_speed_squared")
-    kind = stated_kind or wind.infer_kind(inputs, days) or ("mean" if has_square else None)
-    speed = wind.read_wind_speed(inputs, kind)
-    if kind is None and not formula.is_linear:
-        raise wind.unknown_kind(inputs)
-    factor, height_note = wind.to_ten_metres(inputs, height)
-    drivers = _Drivers(
-        {"wind": speed if factor is None else speed * factor},
-        {"wind_kind": kind or "not needed", "wind_height": height_note},
-        period={AVERAGING_PERIOD: period_text(days)} if days else {},
-    )
-    correction = "none"
-    if kind == "mean" and has_square and (formula.is_quadratic or formula.is_linear):
-        squared = inputs.get("wind_speed_squared")
-        drivers.variables["squared"] = squared if factor is None else squared * factor**2
-        correction = "measured mean of the squared wind"
-    elif kind == "mean":
-        drivers.shape, correction = shape, "Rayleigh" if shape == 2 else f"Weibull, shape {shape:g}"
-        if stated_kind is None and (origin := wind.mixed_origin(inputs)):
-            drivers.variables["is_mean"] = inputs.ds.variables[origin].to_base_variable()
-            correction += ", except for measured winds"
-    drivers.notes["wind_correction"] = "none" if formula.is_linear else correction
-    return drivers
-
-
-def _surface_temperature(inputs: Inputs, water: str) -> xr.Variable:
-    """Missing, and so is the flux, wherever the gas was sampled too deep to touch the air."""
-    sst, variables, depth = inputs.get("sst"), inputs.ds.variables, inputs.name("depth")
-    if not (
-        depth and "units" in variables[depth].attrs and {*variables[depth].dims} <= {*variables[water].dims}
-    ):
-        return sst
-    is_deep = loaded(Inputs(inputs.ds).get("depth")) > _DEEPEST_SAMPLE
-    if is_deep.size and is_deep.all():
-        raise ValueError(f"All of {water!r} lies below {_DEEPEST_SAMPLE:g} m. A flux needs surface water.")
-    return sst.where(~is_deep) if is_deep.any() else sst
 
 
 def _in_order(result: Field) -> Field:
@@ -183,9 +55,10 @@ def _choose(ds: xr.Dataset, method: Any, gas: Gas, variables: dict[str, str | No
     if isinstance(method, str) and method in ds.variables:
         variables["transfer_velocity"] = method
         return MEASURED
+    advice = " Pass a gas as gas=." if str(method).lower() in GASES else ""
     raise ValueError(
         f"method must be one of {', '.join(FORMULAS)}, a function of the wind, or the name of a measured "
-        f"transfer velocity, not {method!r}." + " Pass a gas as gas=." * (str(method).lower() in GASES)
+        f"transfer velocity, not {method!r}.{advice}"
     )
 
 
@@ -202,7 +75,7 @@ def _check(gas: Gas, wind_kind: str | None, weibull_shape: float, variables: dic
         )
 
 
-def _notes(gas: Gas, run: _Exchange) -> dict[str, str]:
+def _notes(gas: Gas, run: Exchange) -> dict[str, str]:
     """The formula and the Schmidt number that were used, with their papers."""
     if not run.scaled or (run.formula.name == MEASURED.name and not run.stated_at):
         scaling, paper = "none", ""
@@ -218,7 +91,7 @@ def _notes(gas: Gas, run: _Exchange) -> dict[str, str]:
     return notes | ({"references": references} if references else {})
 
 
-def gas_attrs(gas: Gas, quantity: str, long_name: str, units: str) -> dict[str, Any]:
+def gas_attrs(gas: Gas | Species, quantity: str, long_name: str, units: str) -> dict[str, Any]:
     """Fresh attributes for a gas's flux or emission."""
     row = QUANTITIES.get(quantity) or Quantity(quantity, long_name, units)
     return quantity_attrs(row) | {GAS: gas.name} | ({MOLAR_MASS: gas.molar_mass} if gas.molar_mass else {})
@@ -301,19 +174,19 @@ def flux(
     inputs = Inputs(ds, variables)
     water, units = water_side(inputs, gas)
     if formula is MEASURED:
-        drivers = _measured(inputs, gas)
+        drivers = measured_drivers(inputs, gas)
     else:
-        drivers = _winds(inputs, formula, wind_kind, weibull_shape, wind_height)
+        drivers = wind_drivers(inputs, formula, wind_kind, weibull_shape, wind_height)
     ice = inputs.name("ice")
     # Not `get`, as the kernel finds the open water itself.
     others = drivers.variables | ({"ice": inputs.read(ice, "ice", "1")} if ice else {})
-    others = {"sst": _surface_temperature(inputs, str(inputs.name(water.name)))} | others
+    others = {"sst": surface_temperature(inputs, str(inputs.name(water.name)))} | others
     sides, of_the_air, air_notes = read_sides(inputs, gas, water, units, air, air_pressure)
     others |= of_the_air
 
     has_pair = gas.name == DMS.name and drivers.notes["wind_kind"] in wind.KINDS
     other = _DMS_PAIR.get(formula.name) if has_pair else None
-    run = _Exchange(tuple(others), sides, formula, other, bool(schmidt), drivers.shape, drivers.stated_at)
+    run = Exchange(tuple(others), sides, formula, other, bool(schmidt), drivers.shape, drivers.stated_at)
     result, (velocity, *alternative) = through_linear_formula(
         inputs, water, [*others.values()], run, 2 if other else 1, sides.air_kind is not None, units
     )
@@ -323,7 +196,8 @@ def flux(
         alternative[0].attrs = {"long_name": f"{label} by {other.name}", "formula": other.name}
         result = result.with_companions(alternative=alternative[0])
 
-    usual_name, notes = f"{gas.name}_flux", _notes(gas, run) | drivers.notes
+    notes = _notes(gas, run) | drivers.notes
+    usual_name = f"{gas.name}_flux"
     name = usual_name if name is None else name
     attrs = gas_attrs(gas, usual_name, label, "umol m-2 d-1") | notes | air_notes | drivers.period
     velocity_attrs = quantity_attrs(describe("transfer_velocity")) | notes | {GAS: gas.name}

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import gsw
 import numpy as np
 
-from xocean_ml.chemistry.gas_exchange import schmidt_numbers, weiss
+from xocean_ml.chemistry.exchange.kernels import schmidt_numbers, weiss
 from xocean_ml.quantities.seawater import surface_density
 from xocean_ml.quantities.table import describe
 from xocean_ml.quantities.units import SULFUR_GRAMS_PER_MOLE
@@ -20,7 +20,7 @@ GAS, MOLAR_MASS = "gas", "molar_mass"
 #: In L atm mol-1 K-1.
 GAS_CONSTANT = 0.082057
 #: ln(water over air concentration) of DMS is the first over the temperature in kelvin, plus the second.
-DMS_PARTITION = (3525.0, -9.464)
+DMS_HEAT, DMS_OFFSET = 3525.0, -9.464
 #: The pressure of water vapour over the sea in atm, which has the form of a solubility.
 VAPOUR = (24.4543, -67.4509, -4.8489, -0.000544, 0.0, 0.0)
 _OXYGEN_IN_AIR = 0.20946
@@ -34,6 +34,15 @@ class Budget(NamedTuple):
     name: str
     grams: float
     units: str = "Tg"
+
+
+class Species(NamedTuple):
+    """What is known of a gas from its flux alone."""
+
+    name: str
+    label: str
+    #: In g mol-1.
+    molar_mass: float
 
 
 def _numbers(values: Any, label: str, counts: Sequence[int], expected: str) -> tuple[float, ...]:
@@ -101,7 +110,8 @@ class Gas:
             _numbers(self.molar_mass, "molar_mass", [1], "a positive number of grams per mole")
         _ = self.solubility_coefficients
         # Without the kernel, which would be loaded on import.
-        probe, terms = np.array([0.0, 15.0, 30.0]), self.schmidt_coefficients
+        probe = np.array([0.0, 15.0, 30.0])
+        terms = self.schmidt_coefficients
         numbers = np.polyval(terms[::-1], probe) if terms else self.schmidt_number(probe)
         if not (numbers > 0).all():
             raise ValueError(
@@ -161,7 +171,7 @@ def _oxygen_solubility(temperature: np.ndarray, salinity: np.ndarray) -> np.ndar
 _ROWS = (
     # Saltzman's cubic collapses above 35 degC.
     Gas("dms", (2674, -147.12, 3.726, -0.038),
-        (DMS_PARTITION[1] - math.log(100 * GAS_CONSTANT), DMS_PARTITION[0] / 100, -1, 0, 0, 0),
+        (DMS_OFFSET - math.log(100 * GAS_CONSTANT), DMS_HEAT / 100, -1, 0, 0, 0),
         describe("dms").molar_mass, long_name="dimethyl sulfide", air=(0.0, "ppt"), warmest=35.0),
     Gas("co2", (2116.8, -136.25, 4.7353, -0.092307, 0.0007555),
         (-58.0931, 90.5069, 22.294, 0.027766, -0.025888, 0.0050578), 44.009, long_name="carbon dioxide"),
@@ -188,7 +198,7 @@ _BUDGETS = {
 }
 
 
-def holders(gas: Gas) -> tuple[str, ...]:
+def holders(gas: Gas | Species) -> tuple[str, ...]:
     return _HELD_IN.get(gas.name, (gas.name,))
 
 

@@ -17,7 +17,9 @@ EQUILIBRIUM = (0.92, 1.08)
 
 
 def _classify(omega: np.ndarray) -> list[np.ndarray]:
-    return [(omega >= EQUILIBRIUM[0]) * 1.0 + (omega > EQUILIBRIUM[1]) + 0 * omega]
+    lowest, highest = EQUILIBRIUM
+    limits_passed = np.add(omega >= lowest, omega > highest, dtype=np.int8)
+    return [np.where(np.isnan(omega), np.nan, limits_passed)]
 
 
 def barite_state(
@@ -61,14 +63,14 @@ def _crossings(omega: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.nda
     for level in np.argsort(depth):
         for i in range(upper.size):
             here = omega[level, i]
-            if here != here:
+            if np.isnan(here):
                 continue
             crossing = depth[level]
             if (here >= 1 and above[i] < 1) or (here < 1 and above[i] >= 1):
                 crossing -= (here - 1) / (here - above[i]) * (depth[level] - above_depth[i])
             if here >= 1:
                 lower[i] = np.nan
-                if upper[i] != upper[i]:
+                if np.isnan(upper[i]):
                     upper[i] = crossing
             elif above[i] >= 1:
                 lower[i] = crossing
@@ -122,7 +124,9 @@ def saturation_horizon(
     levels = inputs.name("depth") or inputs.name("pressure")
     if levels is None or ds[levels].dims != (levels,) or levels not in omega.dims:
         raise ValueError("saturation_horizon needs Omega along a 'depth' or 'pressure' axis.")
-    depth = frozen(Inputs(xr.Dataset(coords={levels: ds.variables[levels]})).get("depth").values)
+    # Without the latitude, which would give each column of pressures its own depths.
+    axis_alone = xr.Dataset(coords={levels: ds.variables[levels]})
+    depth = frozen(Inputs(axis_alone).get("depth").values)
     if omega.chunks is not None:
         omega = omega.chunk({dim: -1 if dim == levels else "auto" for dim in omega.dims})
     upper, lower = xr.apply_ufunc(

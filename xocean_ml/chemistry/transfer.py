@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xocean_ml.chemistry.gas_exchange import TABLE_STEP, Law, by_pieces, by_table
+from xocean_ml.chemistry.exchange.kernels import TABLE_STEP, Law, by_curve, by_pieces, by_table
 from xocean_ml.chemistry.gases import as_column
 
 _STRONGEST_WIND = 100.0
@@ -41,6 +41,8 @@ class Formula:
     pieces: tuple[Piece, ...] = ()
     #: Takes the wind, the Schmidt number and the temperature, and gives k at that Schmidt number.
     function: Callable[..., Any] | None = None
+    #: Whether the function is one of the wind alone, over the root of the Schmidt number.
+    is_of_wind_alone: bool = False
 
     @property
     def is_cubic(self) -> bool:
@@ -49,11 +51,13 @@ class Formula:
     @property
     def is_quadratic(self) -> bool:
         """Whether the mean wind and its mean square settle the mean of k."""
-        return self.cubic[2] != 0 and self.cubic[3] == 0
+        _, _, square, cube = self.cubic
+        return square != 0 and cube == 0
 
     @property
     def is_linear(self) -> bool:
-        return not (self.pieces or self.function or any(self.cubic[2:]))
+        _, _, square, cube = self.cubic
+        return not (self.pieces or self.function or square or cube)
 
     def law(self, shape: float | None, scaled: bool, has_air_side: bool) -> Law:
         """The cubic for the kernel. With a Weibull `shape` it takes a mean wind."""
@@ -69,12 +73,12 @@ class Formula:
         """k by pieces or by a function."""
         if self.function and shape is None:
             return as_column(self.function(wind, schmidt, sst), wind)
+        if self.function and shape and self.is_of_wind_alone:
+            strongest = np.fmax.reduce(wind, initial=0.0)
+            # Rounded up, so that most blocks share a curve.
+            return by_curve(wind, schmidt, _mean_curve(self.function, shape, 5 * math.ceil(strongest / 5)))
         if self.function and shape:
-            speeds = np.exp(_NODES / shape) / math.gamma(1 + 1 / shape)
-            mean = np.zeros(wind.size)
-            for speed, weight in zip(speeds, _WEIGHTS / _WEIGHTS.sum(), strict=True):
-                mean += weight * self.function(wind * speed, schmidt, sst)
-            return mean
+            return _weibull_mean(self.function, wind, schmidt, sst, shape)
         if shape is None:
             return by_pieces(wind, schmidt, _at_unit_schmidt(self))
         return by_table(wind, schmidt, _mean_table(self, shape))
@@ -128,6 +132,23 @@ def _mean_table(formula: Formula, shape: float) -> np.ndarray:
     return table
 
 
+def _weibull_mean(
+    function: Callable[..., Any], wind: np.ndarray, schmidt: np.ndarray, sst: np.ndarray, shape: float
+) -> np.ndarray:
+    speeds = np.exp(_NODES / shape) / math.gamma(1 + 1 / shape)
+    mean = np.zeros(wind.size)
+    for speed, weight in zip(speeds, _WEIGHTS / _WEIGHTS.sum(), strict=True):
+        mean += weight * function(wind * speed, schmidt, sst)
+    return mean
+
+
+@lru_cache(maxsize=16)
+def _mean_curve(function: Callable[..., Any], shape: float, strongest: float) -> np.ndarray:
+    """By mean wind, the Weibull mean at a Schmidt number of 1, with the rows to spare that a cubic needs."""
+    means = TABLE_STEP * np.arange(round(strongest / TABLE_STEP) + 4)
+    return _weibull_mean(function, means, np.ones(means.size), np.full(means.size, np.nan), shape)
+
+
 def _own_formula(function: Callable[..., Any]) -> Formula:
     parameters = inspect.signature(function).parameters.values()
     required = [
@@ -148,7 +169,7 @@ def _own_formula(function: Callable[..., Any]) -> Formula:
             return function(wind) * np.sqrt(OWN.schmidt / schmidt)
         return function(wind, schmidt if takes_schmidt else sst)
 
-    return Formula(OWN.name, OWN.authors, OWN.schmidt, function=velocity)
+    return Formula(OWN.name, OWN.authors, OWN.schmidt, function=velocity, is_of_wind_alone=len(required) < 2)
 
 
 def find_formula(method: str | Callable[..., Any]) -> Formula | None:

@@ -145,8 +145,10 @@ def to_ten_metres(inputs: Inputs, height: float | str | None) -> tuple[xr.Variab
         return None, "10 m"
     if isinstance(height, str):
         metres: xr.Variable | None = _read_height(inputs, find(inputs.ds, "wind_height", height))
+    elif height is None:
+        metres = _own_height(inputs, name)
     else:
-        metres = _own_height(inputs, name) if height is None else _constant_height(height)
+        metres = _constant_height(height)
     note = "10 m" if metres is None else _in_words(metres)
     origin = companion_names(inputs.ds, name).get("filled")
     if origin and (height is None or PARTLY_FILLED in inputs.ds.variables[name].attrs):

@@ -13,6 +13,7 @@ from xocean_ml.compute.tasks import progress
 from xocean_ml.grid.bins import bin_samples
 from xocean_ml.grid.collocate.collocation import collocate
 from xocean_ml.grid.regrid.regridding import regrid
+from xocean_ml.grid.totals.summaries import ELEMENT
 from xocean_ml.learn.fit import fit
 from xocean_ml.learn.problem import prepare
 from xocean_ml.learn.published import published
@@ -165,7 +166,7 @@ def resolution_sensitivity(
     [440, 226]
     """
     options.setdefault("preset", "mcnabb2022")
-    rows = {}
+    rows, about = {}, {}
     for resolution in progress(resolutions, "Grid sizes"):
         coarse = regrid(grid, resolution, "conservative").compute()
         cells = collocate(
@@ -179,7 +180,9 @@ def resolution_sensitivity(
             if model.target.quantity == "dms" and "wind_speed" in product:
                 emitted = product.tracer.flux("GM12", schmidt=False).tracer.total("dms_flux")
                 row["flux_total"] = float(np.asarray(emitted["dms_flux"]))
+                about["flux_total"] = {key: emitted["dms_flux"].attrs[key] for key in ("units", ELEMENT)}
             rows[resolution, method] = row
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(["resolution", "method"])
     table.attrs = {"simulated": is_simulated(samples) or is_simulated(grid), "units": model.target.units}
+    table.attrs |= about
     return table

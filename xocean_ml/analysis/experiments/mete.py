@@ -147,13 +147,15 @@ def repeated_fits(
     (True, 'percent')
     """
     check_count("repeats, less one,", repeats - 1, 10_000)
-    method, grid = options.pop("method", None), grid.compute()
+    method = options.pop("method", None)
+    grid = grid.compute()
     mean = squares = None
     for number in progress(range(repeats), "Repeating the fit"):
         problem = prepare(
             samples, target, predictors, method, "mete2023", seed + number, options
         ).as_published()
-        train = problem.samples.take(choose_folds(problem.samples, "random", seed + number).pairs[0][0])
+        kept, _ = choose_folds(problem.samples, "random", seed + number).pairs[0]
+        train = problem.samples.take(kept)
         model = Model(problem.method.name, train.target, *problem.method.fit(train))
         field = predict(grid, model, uncertainty=False, name="_fit")["_fit"]
         if mean is None or squares is None:

@@ -1,18 +1,16 @@
 """The experiments of Wang et al. (2020). Options go to `search` or `fit`, over the paper's preset."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from xocean_ml.grid.bins import bin_samples
 from xocean_ml.grid.totals.summaries import mean
+from xocean_ml.learn.best import fit_best
 from xocean_ml.learn.features.gathering import read_samples
 from xocean_ml.learn.features.predictors import encode_columns
-from xocean_ml.learn.fit import fit
 from xocean_ml.learn.model import Model
 from xocean_ml.learn.regressors.methods import WANG_ENVIRONMENT, WANG_PLACE_AND_DATE
 from xocean_ml.learn.search import search
@@ -94,7 +92,7 @@ def place_and_time_runs(
     >>> cruises, quick = xo.simulated.dms_cruises(), {"max_epochs": 3, "members": 1}
     >>> runs = xo.experiments.place_and_time_runs(cruises, hour=False, **quick)  # doctest: +SKIP
     """
-    labels = [*WANG_PLACE_AND_DATE, "hour"][: 3 if hour else 2]
+    labels = [*WANG_PLACE_AND_DATE, "hour"] if hour else list(WANG_PLACE_AND_DATE)
     subsets = [labels[:count] for count in range(1, len(labels) + 1)]
     return search(samples, target, labels, subsets=subsets, **(_PAPER | options))
 
@@ -159,20 +157,7 @@ def best_ensemble(samples: xr.Dataset, ranking: pd.DataFrame, count: int = 10, *
     >>> ranking = xo.experiments.network_search(cruises, "dms", ["par", "sst"], **quick)  # doctest: +SKIP
     >>> model = xo.experiments.best_ensemble(cruises, ranking, 2, **quick)  # doctest: +SKIP
     """
-    candidates, always = ranking.attrs["candidates"], ranking.attrs["always"]
-    subsets = [
-        [label for label in candidates if row[label]] + always for _, row in ranking.head(count).iterrows()
-    ]
-    predictors = [label for label in candidates + always if any(label in subset for subset in subsets)]
-    withheld = np.isin(np.arange(ranking.attrs["samples_offered"]), ranking.attrs["test_rows"])
-    settings: dict[str, Any] = {
-        "preset": "wang2020",
-        "refit": True,
-        "validation": withheld if withheld.any() else None,
-    } | options
-    model = fit(samples, ranking.attrs["target"], predictors, "ann", subsets=subsets, **settings)
-    note = f"The {len(subsets)} best of {len(ranking)} subsets of predictors, ranked on {ranking.attrs['selection']}"
-    return replace(model, provenance=model.provenance | {"notes": [note]})
+    return fit_best(samples, ranking, "ann", count, {"preset": "wang2020", "refit": True} | options)
 
 
 def raw_against_binned(

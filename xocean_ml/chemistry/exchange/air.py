@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from xocean_ml.chemistry.gas_exchange import KELVIN, weiss
+from xocean_ml.chemistry.exchange.kernels import KELVIN, weiss
 from xocean_ml.chemistry.gases import GAS_CONSTANT, VAPOUR, Gas, gas_held_in, holders
 from xocean_ml.compute.jit import kernel
 from xocean_ml.compute.vector import exp
@@ -137,7 +137,8 @@ def _from_mole_fraction(
     """The partial pressure in moist air, or CO2's fugacity there by the virial terms of Weiss (1974)."""
     result = np.empty(sst.size)
     for i in range(sst.size):
-        total, kelvin = 1.0 if pressure is None else pressure[i], sst[i] + KELVIN
+        total = 1.0 if pressure is None else pressure[i]
+        kelvin = sst[i] + KELVIN
         virial = -1636.75 + kelvin * (12.0408 + kelvin * (-0.0327957 + 3.16528e-5 * kelvin))
         cubic_centimetres = virial + 2 * (57.7 - 0.118 * kelvin)
         coefficient = exp(total * cubic_centimetres / (1000 * GAS_CONSTANT * kelvin)) if as_fugacity else 1.0
@@ -209,15 +210,17 @@ def read_sides(
     kind, variables = None, {}
     if not (isinstance(air, tuple | list) and len(air) == 2 and np.array_equal(air[0], 0)):
         kind, variables["air"] = _read_air(inputs, gas, air, water)
-    sides, notes = Sides(gas, units == PRESSURE, water.name == "fco2", kind), {"air": _in_words(air)}
+    sides = Sides(
+        gas, water_is_pressure=units == PRESSURE, water_is_fugacity=water.name == "fco2", air_kind=kind
+    )
+    notes = {"air": _in_words(air)}
     if sides.needs_solubility:
         if gas.solubility is None:
             raise ValueError(
                 f"A pressure or a mole fraction of {gas.label} needs its Gas to have a solubility."
             )
-        has_salinity = gas.depends_on_salinity or inputs.has(
-            "sss"
-        )  # Else only the vapour feels it, by 0.05 %.
+        # Otherwise only the vapour feels the salinity, by 0.05 %.
+        has_salinity = gas.depends_on_salinity or inputs.has("sss")
         variables["salinity"] = inputs.get("sss") if has_salinity else xr.Variable((), 35.0)
     if sides.air_kind == "fraction":
         air_pressure = air_pressure or _found_air_pressure(inputs.ds)

@@ -37,9 +37,10 @@ class AirResistance(NamedTuple):
 
 
 @inlined
-def _schmidt_number(t: float, c: Numbers, warmest: float) -> float:
+def _schmidt_number(t: float, coefficients: Numbers, warmest: float) -> float:
+    a, b, c, d, e = coefficients
     t = warmest if t > warmest else t
-    return c[0] + t * (c[1] + t * (c[2] + t * (c[3] + t * c[4])))
+    return a + t * (b + t * (c + t * (d + t * e)))
 
 
 @inlined
@@ -55,6 +56,13 @@ def _with_schmidt(rough: float, smooth: float, schmidt: float) -> float:
     return (rough + smooth * sixth_root) * sixth_root * sixth_root * sixth_root
 
 
+@inlined
+def _cover_by_temperature(t: float) -> float:
+    """The share of ice where none is stated."""
+    cover = 1.0 if t < FREEZING else 0.0
+    return t if math.isnan(t) else cover
+
+
 @kernel
 def schmidt_numbers(sst: np.ndarray, coefficients: Numbers, warmest: float) -> np.ndarray:
     numbers = np.empty(sst.size)
@@ -64,13 +72,14 @@ def schmidt_numbers(sst: np.ndarray, coefficients: Numbers, warmest: float) -> n
 
 
 @kernel
-def weiss(sst: np.ndarray, salinity: np.ndarray, c: Numbers) -> np.ndarray:
+def weiss(sst: np.ndarray, salinity: np.ndarray, coefficients: Numbers) -> np.ndarray:
     """exp(a0 + a1 (100/T) + a2 ln(T/100) + S (b0 + b1 (T/100) + b2 (T/100)^2))"""
+    a0, a1, a2, b0, b1, b2 = coefficients
     result = np.empty(sst.size)
     for i in range(sst.size):
         scaled = (sst[i] + KELVIN) * 0.01
-        salting = c[3] + scaled * (c[4] + scaled * c[5])
-        result[i] = exp(c[0] + c[1] / scaled + c[2] * log(scaled) + salinity[i] * salting)
+        salting = b0 + scaled * (b1 + scaled * b2)
+        result[i] = exp(a0 + a1 / scaled + a2 * log(scaled) + salinity[i] * salting)
     return result
 
 
@@ -81,8 +90,9 @@ def by_pieces(wind: np.ndarray, schmidt: np.ndarray, pieces: tuple[Numbers, ...]
     for i in range(wind.size):
         line, smooth = wind[i], 0.0
         for start, constant, slope, is_smooth in pieces:
-            holds = wind[i] > start
-            line, smooth = (constant + slope * wind[i] if holds else line), (is_smooth if holds else smooth)
+            if wind[i] > start:
+                line = constant + slope * wind[i]
+                smooth = is_smooth
         velocity[i] = _with_schmidt(line * (1 - smooth), line * smooth, schmidt[i])
     return velocity
 
@@ -103,6 +113,20 @@ def by_table(wind: np.ndarray, schmidt: np.ndarray, table: np.ndarray) -> np.nda
 
 
 @kernel
+def by_curve(wind: np.ndarray, schmidt: np.ndarray, curve: np.ndarray) -> np.ndarray:
+    """The velocity from its values every `TABLE_STEP` at a Schmidt number of 1, by the cubic through four."""
+    velocity = np.empty(wind.size)
+    for i in range(wind.size):
+        position = wind[i] * (1 / TABLE_STEP)
+        first = int(position) - 1 if position > 1 else 0
+        x = position - first
+        outer = (x - 1) * (x - 2) * (x * curve[first + 3] - (x - 3) * curve[first]) / 6
+        inner = x * (x - 3) * ((x - 2) * curve[first + 1] - (x - 1) * curve[first + 2]) / 2
+        velocity[i] = (outer + inner) / math.sqrt(schmidt[i])
+    return velocity
+
+
+@kernel
 def exchange(
     law: Law,
     other_law: Law | None,
@@ -110,7 +134,7 @@ def exchange(
     schmidt_coefficients: Numbers,
     warmest: float,
     sst: np.ndarray,
-    wind: np.ndarray,
+    wind: np.ndarray | None,
     squared: np.ndarray | None,
     schmidt: np.ndarray | None,
     given_velocity: np.ndarray | None,
@@ -127,7 +151,8 @@ def exchange(
     flux, slope, velocity = np.empty(sst.size), np.empty(sst.size), np.empty(sst.size)
     other_flux = np.empty(0 if other_law is None else sst.size)
     for i in range(sst.size):
-        t, u = sst[i], wind[i]
+        t = sst[i]
+        u = 0.0 if wind is None else wind[i]
         number = _schmidt_number(t, schmidt_coefficients, warmest) if schmidt is None else schmidt[i]
         schmidt_root, kelvin = math.sqrt(number), t + KELVIN
         both = 1 / (schmidt_root * kelvin)  # One division for two, as they are the slowest part.
@@ -136,15 +161,15 @@ def exchange(
         own = _by_law(law, u, mean_square) * scaling if given_velocity is None else given_velocity[i]
         other = 0.0 if other_law is None else _by_law(other_law, u, mean_square) * scaling
         if resistance is not None:
-            in_water, in_air = own if law.has_air_side else other, resistance.per_wind * u
+            in_water = own if law.has_air_side else other
+            in_air = resistance.per_wind * u
             partition = exp(resistance.heat * per_kelvin + resistance.offset)
             in_series = in_water * in_air / (in_air + partition * in_water + 1e-300)  # 0 in a calm.
             own, other = (in_series, other) if law.has_air_side else (own, in_series)
 
-        cover = 1.0 if t < FREEZING else 0.0 if t == t else t
+        cover = _cover_by_temperature(t)
         if ice is not None:
-            fraction = 0.0 if ice[i] < 0 else 1.0 if ice[i] > 1 else ice[i]
-            cover = fraction if fraction == fraction else cover
+            cover = cover if math.isnan(ice[i]) else min(max(ice[i], 0.0), 1.0)
         open_water = _CM_PER_HOUR_IN_M_PER_DAY * (1 - cover)
         dissolved = 1.0 if dissolved_per_water is None else dissolved_per_water[i]
         excess = dissolved * water[i] - (0.0 if equilibrium is None else equilibrium[i])
