@@ -153,8 +153,23 @@ def test_components_and_correlations(ships, words):
     np.testing.assert_allclose(
         figure.axes[0].collections[0].get_offsets().var(axis=0), variances[:2], rtol=1e-6
     )
-    assert {*names, "Simulated"} <= set(words(figure))
+    assert {"Sea surface temperature", "Mixed-layer depth", "Simulated"} <= set(words(figure))
     image = ships.tracer.plot.correlations("sst", names).axes[0].images[0]
     np.testing.assert_allclose(image.get_array()[0], [spearmanr(table.sst, table[n])[0] for n in names])
     assert image.get_clim() == (-1, 1)
     assert "nitrate, Jul" in words(ships.tracer.plot.correlations("nitrate", names, "month"))
+
+
+@pytest.mark.parametrize("method", ["map", "monthly", "zonal_mean", "histogram"])
+def test_the_simulated_mark_covers_neither_values_nor_titles(ocean, simulated, method):
+    plot = getattr(simulated(ocean.isel(month=[0, 2])).tracer.plot, method)
+    figure = plot("barium", title="A title of two lines that is wider than its panel, by a good deal\n" * 2)
+    figure.draw_without_rendering()
+    marks = [text for ax in figure.axes for text in ax.texts if text.get_text() == "Simulated"]
+    assert len(marks) == (2 if method == "monthly" else 1)
+    for mark in marks:
+        box = mark.get_bbox_patch().get_window_extent()
+        assert figure.bbox.contains(*box.max)
+        assert not any(
+            box.overlaps(ax.bbox) or box.overlaps(ax.title.get_window_extent()) for ax in figure.axes
+        )

@@ -165,9 +165,11 @@ def test_perturbations(surface, model, words):
     result = surface.isel(month=[0]).tracer.perturb(model, {"sst": 2, "mld": "-10%"})
     figure = result.tracer.plot.perturbations()
     np.testing.assert_allclose(cells(figure, 1)[2], result.nitrate_change[1, 0])
-    assert {"sst 2 °C", "mld -10%", "Simulated"} <= set(words(figure)) and drawn(figure).norm(0) == 0.5
+    assert {"Sea surface temperature 2 °C", "Mixed-layer depth -10%", "Simulated"} <= set(
+        words(figure)
+    ) and drawn(figure).norm(0) == 0.5
     result["flux_total_change"] = ("experiment", [0.5, -1], {"units": "Pg yr-1", "element": "C"})
-    assert "sst 2 °C (flux +0.50 Pg C yr⁻¹)" in words(result.tracer.plot.perturbations())
+    assert "Sea surface temperature 2 °C\n(flux +0.50 Pg C yr⁻¹)" in words(result.tracer.plot.perturbations())
 
 
 @pytest.mark.parametrize(

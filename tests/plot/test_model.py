@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import r2_score
 
+import xocean_ml as xo
+
 
 def test_held_out_predictions_and_scores(model, words):
     figure, held = model.plot.predicted_vs_observed(), model.held_out
@@ -43,7 +45,19 @@ def test_importance(model):
     shown = {
         label.get_text(): bar.get_width() for label, bar in zip(ax.get_yticklabels(), ax.patches, strict=True)
     }
-    assert shown == model.importance.to_dict() and ax.yaxis_inverted()
+    in_words = {
+        "sst": "Sea surface temperature",
+        "mld": "Mixed-layer depth",
+        "par": "Daily photosynthetically\navailable radiation",
+    }
+    assert shown == model.importance.rename(in_words).to_dict() and ax.yaxis_inverted()
+
+
+def test_importance_says_that_the_error_is_of_the_logarithm():
+    cruises = xo.simulated.dms_cruises(200)
+    ax = cruises.tracer.fit("dms", ["log(mld)"], "linear", offsets=False).plot.importance().axes[0]
+    assert ax.get_xscale() == "linear" and ax.get_xlabel().endswith("in the logarithm of dimethyl sulfide")
+    assert ax.get_yticklabels()[0].get_text() == "Mixed-layer depth (log)"
 
 
 def test_partial_dependence(model, ships):

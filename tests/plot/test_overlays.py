@@ -81,7 +81,7 @@ def test_curves_are_named_by_what_differs_and_the_callers_own_stay(ocean, simula
     ax.plot([0, 1], [60, 60], color=PALETTE[0], label="Mooring")
     for month in (1, 7, 7):
         simulated(ocean).tracer.plot.zonal_mean(month=month, ax=ax)
-    names = ["Mooring", "barium, January", "barium, July", "barium, July (2)"]
+    names = ["Mooring", *(f"Dissolved barium, {when}" for when in ("January", "July", "July (2)"))]
     assert legend(figure) == dict(zip(names, PALETTE, strict=False))
     assert "Jul" not in ax.get_title() and [text.get_text() for text in ax.texts] == ["Simulated"]
     ax.clear()

@@ -46,7 +46,7 @@ def test_samples_are_coloured_by_cruise(dated, words):
         ({"depth": 500}, ValueError, "from 450 to 550 m"),
         ({"depth": (50, 0)}, ValueError, "a top and a bottom"),
         ({"contours": "barium"}, ValueError, "need a grid"),
-        ({"cmp": "jet"}, TypeError, "Did you mean cmap="),
+        ({"cmp": "jet"}, TypeError, "Did you mean 'cmap'"),
         ({"values": 1}, TypeError, "cmap, vmin, vmax, log"),
     ],
 )

@@ -134,8 +134,10 @@ def _years_summed(chosen: Selection) -> tuple[np.ndarray, str]:
     partial = any(
         days[months == month].sum() < 27 * count for month, count in zip(_YEAR, counts, strict=True)
     )
-    note = "monthly totals" + ", mean over the years" * bool(counts.max() > 1)
-    return np.maximum(counts, 1), note + " (some months are incomplete)" * partial
+    note = "monthly totals, mean over the years" if counts.max() > 1 else "monthly totals"
+    if partial:
+        note += " (some months are incomplete)"
+    return np.maximum(counts, 1), note
 
 
 def _total_factor(name: str, attrs: dict[Any, Any], overlay: Overlay) -> float:
@@ -145,10 +147,8 @@ def _total_factor(name: str, attrs: dict[Any, Any], overlay: Overlay) -> float:
             return conversion(attrs["units"], overlay.units or "1", Quantity("total", "total")).scale
         except ValueError:
             pass
-    own, held = (
-        labels.total_units(attrs),
-        labels.total_units({"units": overlay.units, ELEMENT: overlay.element}),
-    )
+    own = labels.total_units(attrs)
+    held = labels.total_units({"units": overlay.units, ELEMENT: overlay.element})
     raise ValueError(f"The total of {name!r} is in {own}, and this panel in {held}. Draw it in another.")
 
 

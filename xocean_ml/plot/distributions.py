@@ -21,7 +21,6 @@ from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import identify
 from xocean_ml.quantities.provenance import is_simulated
 
-_ABOVE_BARS = 0.92
 #: The layers in which samples are averaged, in m.
 _LAYERS = np.r_[25, 50, 100, 150, 200:1000:100, 1000:2000:250, 2000:11_000:500]
 
@@ -35,7 +34,9 @@ class _Weighted:
             raise ValueError(f"{name!r} is a flag, which has no distribution. Draw it with map().")
         found = weigh(ds, name, open_sea=identify(name, chosen.variable.attrs).open_sea_only)
         time, depth, plane = found.time, found.depth, found.plane
-        self.of = ("volume" if depth.sized else "area") if plane.sized else "samples"
+        self.of = "samples"
+        if plane.sized:
+            self.of = "volume" if depth.sized else "area"
         field = chosen.field("coverage")
         values = field.values.compute()
         self.sizes, self.known = dict(values.sizes), np.isfinite(values.values)
@@ -70,12 +71,13 @@ class _Bins:
         self.log = possible and drawn_as(chosen.name, chosen.variable.attrs).lognormal if log is None else log
         scaled = [np.log(values) for values in positive] if self.log else groups
         ends = np.array([np.quantile(values, [0, 0.001, 0.999, 1]) for values in scaled])
-        reach = (ends[:, 2].max() - ends[:, 1].min()) / 10
-        low, high = max(ends.min(), ends[:, 1].min() - reach), min(ends.max(), ends[:, 2].max() + reach)
+        _, usual_lows, usual_highs, _ = ends.T
+        reach = (usual_highs.max() - usual_lows.min()) / 10
+        low, high = max(ends.min(), usual_lows.min() - reach), min(ends.max(), usual_highs.max() + reach)
         edges = np.linspace(*((low, high) if low < high else (low - 0.5, high + 0.5)), count + 1)
         self.edges = np.exp(edges) if self.log else edges
         clipped = low > ends.min() or high < ends.max() or (self.log and min(map(np.min, groups)) <= 0)
-        self.label = chosen.label + "; end bins include outliers" * bool(clipped)
+        self.label = f"{chosen.label}; end bins include outliers" if clipped else chosen.label
 
     def sums(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.bincount(np.searchsorted(self.edges[1:-1], values, "right"), weights, self.edges.size - 1)
@@ -115,10 +117,8 @@ def histogram(
     for number, (label, share) in enumerate([*shares.items(), ("Other", 1 - sum(shares.values()))]):
         weights = cells.weights * cells.at_values(share)  # type: ignore[arg-type]
         if weights.sum() > 1e-6:
-            top, shade = (
-                base + bins.sums(cells.values, weights),
-                colour(number) if number < len(shares) else LAND,
-            )
+            top = base + bins.sums(cells.values, weights)
+            shade = colour(number) if number < len(shares) else LAND
             entry = f"{label} (mean {labels.number(np.average(cells.values, weights=weights))})"
             key[entry] = canvas.ax.stairs(top, bins.edges, baseline=base, fill=True, color=shade, linewidth=0)
             base = top
@@ -126,7 +126,7 @@ def histogram(
     line = canvas.ax.axvline(whole, color="black", linestyle="--", linewidth=1)
     canvas.legend((key if by else {}) | {f"Mean of all: {labels.number(whole)}": line}, below=True)
     bins.frame(canvas.ax, f"Share of the {cells.of} (%)")
-    return canvas.finish(title, chosen.title(f"by {by}" if by else ""), chosen.simulated, _ABOVE_BARS)
+    return canvas.finish(title, chosen.title(f"by {by}" if by else ""), chosen.simulated)
 
 
 def observed_vs_modelled(
@@ -137,7 +137,8 @@ def observed_vs_modelled(
     title: str | None,
     ax: Panel | None,
 ) -> Figure:
-    samples, several = dataset_argument(samples, "samples"), Overlay.in_one_unit(None, several)[1]
+    samples = dataset_argument(samples, "samples")
+    _, several = Overlay.in_one_unit(None, several)
     chosen = several[0].chosen
     observed = chosen.values_in(samples).values.ravel()
     if not (observed := observed[np.isfinite(observed)]).size:
@@ -145,8 +146,10 @@ def observed_vs_modelled(
             f"The samples have no values of {chosen.name!r}. Check the selection that made them."
         )
     groups = {f"Observed, {observed.size:,} samples": (observed, np.full(observed.size, 100 / observed.size))}
+    words = labels.headings(chosen.ds, [one.chosen.name for one in several]) if len(several) > 1 else {}
     for one in several:
-        cells, name = _Weighted(one.chosen), one.label or (one.chosen.name if several[1:] else "Modelled")
+        cells = _Weighted(one.chosen)
+        name = one.label or words.get(one.chosen.name, "Modelled")
         groups[f"{name}, share of the {cells.of}"] = (cells.values, cells.weights)
     bins = _Bins(chosen, [values for values, _ in groups.values()], count, log)
     canvas, key = Canvas(ax, (7, 4.4)), {}
@@ -156,10 +159,10 @@ def observed_vs_modelled(
         # Three filled shapes would hide each other.
         look: dict[str, Any] = {"linewidth": 1.6} if number and several[1:] else {"fill": True, "alpha": 0.55}
         key[entry] = canvas.ax.stairs(sums, bins.edges, color=colour(number), **look)
-    canvas.legend(key, below=True, ncols=2 if ax is None else 1)
+    canvas.legend(key, below=True, ncols=2 if ax is None and len(several) == 1 else 1)
     bins.frame(canvas.ax, "Share (%)")
     return canvas.finish(
-        title, chosen.title("observed and modelled"), chosen.simulated or is_simulated(samples), _ABOVE_BARS
+        title, chosen.title("observed and modelled"), chosen.simulated or is_simulated(samples)
     )
 
 

@@ -50,9 +50,14 @@ def map_canvas(ax: Panel | None, extent: Extent) -> Canvas:
     """A canvas that fits one map, with room for the title, the colour bar and a legend."""
     tall = min(max(6.2 * _height(extent), 2.4), 5.0)
     wide = min(max(tall / _height(extent), 3.0), 6.2)
-    size = (wide + 2.2, tall + 1.3)
-    margins = {"left": 0.8 / size[0], "right": 1 - 1.4 / size[0], "bottom": 0.7 / size[1]}
-    return Canvas(ax, size, margins=margins | {"top": 1 - 0.6 / size[1]})
+    width, height = wide + 2.2, tall + 1.45
+    margins = {
+        "left": 0.8 / width,
+        "right": 1 - 1.4 / width,
+        "bottom": 0.7 / height,
+        "top": 1 - 0.75 / height,
+    }
+    return Canvas(ax, (width, height), margins=margins)
 
 
 def add_map_bar(canvas: Canvas, colours: Colours, drawn: Any) -> None:
@@ -68,7 +73,8 @@ def add_map_bar(canvas: Canvas, colours: Colours, drawn: Any) -> None:
 def map_legend(canvas: Canvas, chosen: Selection, hatched: bool, lines: dict[str, Any] | None = None) -> None:
     """Explain the hatching and the contours, below the map or section."""
     steps = chosen.ds.variables[chosen.clock].size if chosen.clock else 1
-    key = hatch_key(" for some or all of the period" if steps > 1 else "") if hatched else {}
+    when = " for some or all of the period" if steps > 1 else ""
+    key = hatch_key(when) if hatched else {}
     key_below(canvas, key | (lines or {}))
 
 
@@ -122,11 +128,12 @@ def _several(
     )
     lines = Contours.of(contours, parts, mesh)
     width = 11 / min(columns, len(parts))
-    size = (
-        width,
-        (width - 0.4) * min(max(_height(mesh.extent), 0.25), 1.0) + 0.45 + 0.5 * (len(parts) <= columns),
-    )
-    canvas = Canvas(None, size, len(parts), columns)
+    height = (width - 0.4) * min(max(_height(mesh.extent), 0.25), 1.0) + 0.45
+    if len(parts) <= columns:  # A single row has no others to share the colour bar's room with.
+        height += 0.5
+    if whole.simulated:
+        height += 0.15
+    canvas = Canvas(None, (width, height), len(parts), columns)
     hatched = False
     for number, (panel, part, field) in enumerate(zip(canvas.panels, parts, fields, strict=True)):
         drawn, some = mesh.paint(panel, field, colours)
@@ -136,7 +143,7 @@ def _several(
             lines.draw(panel, on_flat_map(*mesh.extent[:2]), number)
         lowest = number + canvas.columns >= len(parts)
         panel.tick_params(labelsize=8, labelleft=number % canvas.columns == 0, labelbottom=lowest)
-        panel.set_title(part.notes[-1], fontsize=10)
+        panel.set_title(labels.wrapped(part.notes[-1], round(10.5 * width)), fontsize=10)
     colours.add_bar(canvas, drawn)
     map_legend(canvas, parts[0], hatched, lines.key if lines else None)
     return canvas.finish(title, whole.title(), whole.simulated)
@@ -168,9 +175,10 @@ def levels(
 
 
 def _experiment(label: str) -> str:
-    """A label such as "sst +2", with the unit of its step."""
-    units = "" if label.endswith("%") else labels.typeset(describe(label.rpartition(" ")[0]).units)
-    return f"{label} {units}".strip()
+    """A label such as "sst +2" in words, with the unit of its step."""
+    name, _, change = label.rpartition(" ")
+    units = "" if change.endswith("%") else labels.typeset(describe(name).units)
+    return f"{labels.heading(name)} {change} {units}".strip()
 
 
 def perturbations(
@@ -184,7 +192,7 @@ def perturbations(
     if "flux_total_change" in ds and ds["flux_total_change"].dims == ("experiment",):
         units = labels.total_units(ds["flux_total_change"].attrs)
         totals = ds["flux_total_change"].values
-        notes = [f"{note} (flux {total:+.2f} {units})" for note, total in zip(notes, totals, strict=True)]
+        notes = [f"{note}\n(flux {total:+.2f} {units})" for note, total in zip(notes, totals, strict=True)]
     parts = [chosen.narrowed({"experiment": number}, note) for number, note in enumerate(notes)]
     return _several(chosen, parts, 3 if len(parts) > 4 else 2, title, style)
 

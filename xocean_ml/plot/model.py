@@ -44,6 +44,7 @@ class ModelPlots:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._attrs = {QUANTITY: model.target.quantity, "units": model.target.units}
+        self._scale_name = "logarithm" if model.target.transform == "log" else model.target.transform
         self._name = labels.long_name(model.target.name, self._attrs)
 
     def _simulated(self, ds: xr.Dataset | None = None) -> bool:
@@ -160,9 +161,8 @@ class ModelPlots:
             if samples is None:
                 held = model.held_out
                 folds = [rows for _, rows in held.groupby("fold") if rows["observed"].nunique() > 1]
-                pairs: list[tuple[Any, Any]] = [
-                    (rows["observed"], rows["predicted"]) for rows in [held, *folds * (len(folds) > 1)]
-                ]
+                parts = [held, *folds] if len(folds) > 1 else [held]
+                pairs: list[tuple[Any, Any]] = [(rows["observed"], rows["predicted"]) for rows in parts]
             else:
                 model, read = _suited(model, samples)
                 fitted = [model.fitted(read)]
@@ -175,10 +175,9 @@ class ModelPlots:
                     for number, (truth, estimate) in enumerate(pairs)
                 )
         canvas = taylor_canvas(pd.concat(tables), ax, "folds" if samples is None else "members")
-        transform = self._model.target.transform
-        subject = labels.heading(self._model.target.name, self._attrs) + f" ({transform})" * (
-            transform != "none"
-        )
+        subject = labels.heading(self._model.target.name, self._attrs)
+        if self._model.target.transform != "none":
+            subject += f" ({self._model.target.transform})"
         simulated = self._simulated(samples) or any(model.simulated for model in models.values())
         return canvas.finish(title, f"{subject}, {self._source(samples)}", simulated)
 
@@ -202,13 +201,17 @@ class ModelPlots:
         >>> figure = model.plot.importance()
         """
         rises, target = self._model.importance, self._model.target
-        canvas = Canvas(ax, (6.4, 1.4 + 0.32 * max(len(rises), 3)))
+        canvas = Canvas(ax, (7, 1.7 + 0.38 * max(len(rises), 3)))
         canvas.ax.barh(range(len(rises)), rises.to_numpy(), color=colour(0))
-        canvas.ax.set_yticks(range(len(rises)), list(rises.index))
+        canvas.ax.set_yticks(
+            range(len(rises)), [labels.wrapped(labels.predictor(label)) for label in rises.index]
+        )
         canvas.ax.axvline(0, color="black", linewidth=0.8)
         label = "Rise in held-out RMSE when shuffled"
-        plain = target.transform == "none"
-        label = labels.with_units(label, target.units) if plain else f"{label} ({target.transform} scale)"
+        if target.transform == "none":
+            label = labels.with_units(label, target.units)
+        else:
+            label += f",\nin the {self._scale_name} of {self._name}"
         canvas.ax.set(xlabel=label, ylim=(len(rises) - 0.4, -0.6))
         return canvas.finish(title, f"Importance of the predictors of {self._name}", self._simulated())
 
@@ -251,12 +254,10 @@ class ModelPlots:
         }
         canvas.ax.set_yticks(rows, [str(label)[:30] for label in shown.index], size=8)
         canvas.ax.axvline(0, color="black", linewidth=0.8)
-        plain = target.transform == "none"
-        label = (
-            labels.with_units("Offset", target.units)
-            if plain
-            else f"Offset in the {target.transform} of {self._name}"
-        )
+        if target.transform == "none":
+            label = labels.with_units("Offset", target.units)
+        else:
+            label = f"Offset in the {self._scale_name} of {self._name}"
         canvas.ax.set(xlabel=label, ylim=(-0.7, len(shown) - 0.3))
         canvas.legend(key, below=True)
         some = f"{len(shown)} of {len(table)}" if len(shown) < len(table) else len(table)
@@ -312,7 +313,7 @@ class ModelPlots:
                 for start, stop in ((float(steps[0]), predictor.low), (predictor.high, float(steps[-1]))):
                     if start < stop:
                         key["Beyond the training samples"] = panel.axvspan(start, stop, color="#dddddd", lw=0)
-            panel.set_xlabel(labels.axis_label(predictor.name, steps.attrs), size=9)
+            panel.set_xlabel(labels.wrapped(labels.axis_label(predictor.name, steps.attrs), 44), size=9)
             panel.grid(alpha=0.25)
             if number:
                 panel.sharey(canvas.ax)

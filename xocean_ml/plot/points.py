@@ -81,7 +81,7 @@ def dots(count: int) -> dict[str, Any]:
     return {
         "s": size,
         "edgecolors": "#333333",
-        "linewidths": 0.2 * (count < 1000),
+        "linewidths": 0.2 if count < 1000 else 0,
         "rasterized": count > 2000,
     }
 
@@ -159,14 +159,17 @@ def samples(
     if Axes.of(chosen.ds).layout in ("rectilinear", "curvilinear"):
         raise ValueError("This Dataset is a grid, not samples. Draw it with map().")
     chosen = chosen if month is None else chosen.in_month(month)
-    points, aim, layer = placed(chosen.ds, chosen.field().values, chosen.name), 0.0, ""
+    points = placed(chosen.ds, chosen.field().values, chosen.name)
+    aim, layer = 0.0, ""
     if depth is not None:
         points, aim, layer = _layer(points, depth, chosen.name)
-    note = f"{points['value'].size:,} sample{'s' * (points['value'].size > 1)}"
+    count = points["value"].size
+    note = "1 sample" if count == 1 else f"{count:,} samples"
     if "depth" in points:
         table = pd.DataFrame(points).assign(apart=np.abs(points["depth"] - aim))
         hidden = (table["apart"] > table.groupby(["lat", "lon"])["apart"].transform("min")).to_numpy()
         points = {key: column[~hidden] for key, column in points.items()}
-        note += f", {f'nearest to {aim:g} m' if aim else 'shallowest'} at each place" * bool(hidden.any())
+        if hidden.any():
+            note += f", nearest to {aim:g} m at each place" if aim else ", shallowest at each place"
     colours = choose_colours(chosen.name, chosen.variable, points["value"], **style)
     return scatter_map(points, colours, grid, ax).finish(title, chosen.title(layer, note), chosen.simulated)

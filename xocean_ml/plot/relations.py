@@ -69,17 +69,20 @@ def scatter(
     if fit and not np.ptp(pairs, axis=1).all():
         raise ValueError(f"A line needs both {x.name!r} and {y.name!r} to vary. Leave out fit=.")
     colours = third and choose_colours(third.name, third.variable, points["colour"][paired], **style)
-    canvas, logs = Canvas(ax, (6.4, 5)), (scales[0], scales[1])
+    log_x, log_y = scales
+    logs = (log_x, log_y)
+    across, up = pairs
+    canvas = Canvas(ax, (6.4, 5))
     canvas.ax.set(xlabel=x.label, ylabel=y.label)
-    canvas.ax.set(xscale="log" if logs[0] else "linear", yscale="log" if logs[1] else "linear")
+    canvas.ax.set(xscale="log" if log_x else "linear", yscale="log" if log_y else "linear")
     if colours:
-        draw_coloured_dots(canvas, pairs[0], pairs[1], logs, points["colour"][paired], colours)
+        draw_coloured_dots(canvas, across, up, logs, points["colour"][paired], colours)
     else:
-        draw_dots(canvas, pairs[0], pairs[1], logs, density)
+        draw_dots(canvas, across, up, logs, density)
     for axis, values, is_log in zip((canvas.ax.xaxis, canvas.ax.yaxis), pairs, logs, strict=True):
         if is_log:
             labels.log_ticks(axis, values.min(), values.max())
-    key = _fitted_line(canvas, pairs[0], pairs[1], logs) if fit else {}
+    key = _fitted_line(canvas, across, up, logs) if fit else {}
     falls = fit and np.corrcoef(pairs)[0, 1] < 0
     # Without a unit the default figure goes without lines, as it cannot know the density.
     has_units = all(
@@ -112,17 +115,20 @@ def principal_components(
         panel.scatter(scores[:, 0], scores[:, 1], color=colour(5), **dots)
     reach = 1.15 * np.quantile(np.abs(scores), 0.995)
     loadings = found["loadings"].values.T
-    stretch = 0.7 * reach / np.abs(loadings).max()
+    words = list(labels.headings(ds, found["variable"].values.tolist()).values())
+    stretch = 0.55 * reach / np.abs(loadings).max()
     tips, written = loadings * stretch, list[tuple[float, float]]()
     for number in np.argsort(tips[:, 1]):
         x, y = tips[number]
         panel.annotate("", (x, y), (0, 0), arrowprops={"arrowstyle": "->", "shrinkA": 0, "shrinkB": 0})
-        for left, below in written:  # From the bottom up, each name clears those before it.
-            if abs(x - left) < reach / 3 and y < below + reach / 13:
-                y = below + reach / 13
-        written.append((x, y))
+        name = labels.wrapped(words[number], 26)
+        half_height = (name.count("\n") + 1) * reach / 28
+        for left, top in written:  # From the bottom up, each name clears those before it.
+            if abs(x - left) < reach / 2 and y - half_height < top:
+                y = top + half_height
+        written.append((x, y + half_height))
         box = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 1}
-        name, side = str(found["variable"].values[number]), "left" if x >= 0 else "right"
+        side = "left" if x >= 0 else "right"
         panel.text(x + np.copysign(reach / 50, x), y, name, size="small", ha=side, va="center", bbox=box)
     first, second = (
         f"PC{n} ({100 * share:.0f} % of the variance)" for n, share in enumerate(found["explained"].values, 1)
@@ -137,19 +143,21 @@ def correlations(
     ax: Panel | None,
 ) -> Figure:  # fmt: skip
     table = statistics.correlations(ds, targets, variables, by)
-    rows = [f"{row[1]}, {labels.MONTHS[row[0] - 1][:3]}" if by else str(row) for row in table.index]
+    words = labels.headings(ds, [*table.index.unique("target"), *table.columns])
+    if by:
+        rows = [f"{words[target]}, {labels.MONTHS[month - 1][:3]}" for month, target in table.index]
+    else:
+        rows = [labels.wrapped(words[target]) for target in table.index]
+    names = [labels.wrapped(words[name], 26) for name in table.columns]
     values = table.to_numpy(float)
-    canvas = Canvas(ax, (max(0.65 * table.shape[1] + 2.6, 5), max(0.32 * len(rows) + 1.6, 2.8)))
+    canvas = Canvas(ax, (max(0.65 * len(names) + 3.8, 6), max(0.34 * len(rows) + 2.4, 3.4)))
     colours = Colours(cmocean.cm.balance, Normalize(-1, 1), "Spearman's \N{GREEK SMALL LETTER RHO}")
     colours.add_bar(canvas, canvas.ax.imshow(values, aspect="auto", **colours.options))
     for (row, column), value in np.ndenumerate(values):
         text = f"{value:.2f}".replace("-", "\N{MINUS SIGN}") if np.isfinite(value) else "n/a"
         shade = "white" if abs(value) > 0.55 else "black"
         canvas.ax.text(column, row, text, ha="center", va="center", size=8, color=shade)
-    canvas.ax.set_xticks(
-        range(table.shape[1]), list(table.columns), rotation=40, ha="right", rotation_mode="anchor"
-    )
+    canvas.ax.set_xticks(range(table.shape[1]), names, rotation=40, ha="right", rotation_mode="anchor")
     canvas.ax.set_yticks(range(len(rows)), rows)
-    if is_simulated(ds):  # Every cell holds a number, so the mark gets a strip of its own.
-        canvas.ax.set_ylim(len(rows) - 0.5 + min(0.2 * len(rows), 0.7) + 0.04 * len(rows), -0.5)
-    return canvas.finish(title, "Rank correlations" + " by month" * bool(by), is_simulated(ds))
+    default = "Rank correlations by month" if by else "Rank correlations"
+    return canvas.finish(title, default, is_simulated(ds))

@@ -89,7 +89,8 @@ def _columns_at(
         raise ValueError("A section needs two places or more. Draw one with profile().")
     lat, lon = (values[first] for values in np.broadcast_arrays(lat, lon))
     cells, inside = _nearest_cells(chosen.ds, lat, lon)
-    level, (depths, order) = _level_dim(chosen), axis_edges(chosen.ds, "depth")
+    level = _level_dim(chosen)
+    depths, order = axis_edges(chosen.ds, "depth")
     line = chosen.narrowed({dim: xr.Variable(_ALONG, index) for dim, index in cells.items()})
     field = _loaded(line, (level, _ALONG), position, with_sigma0)
     for key in field.keys() & {"value", "sigma0"}:
@@ -107,15 +108,15 @@ def _straight(chosen: Selection, fixed: str, at: float, with_sigma0: bool) -> tu
         steps = np.linspace(span.min(), span.max(), 2 * max(span.shape))
         place = {fixed: at, free: steps}
         return *_columns_at(chosen, place["lat"], place["lon"], steps, with_sigma0), at
-    dims, (edges, order) = (
-        dict(zip(("lat", "lon"), Axes.of(ds).horizontal, strict=True)),
-        axis_edges(ds, fixed),
-    )
+    dims = dict(zip(("lat", "lon"), Axes.of(ds).horizontal, strict=True))
+    edges, order = axis_edges(ds, fixed)
     turned = edges[0] + (at - edges[0]) % 360 if fixed == "lon" else at
     if not edges[0] <= turned <= edges[-1]:
         raise ValueError(f"{fixed}={at} lies outside the grid. Pass {edges[0]:g} to {edges[-1]:g}.")
     index = order[np.searchsorted(edges[1:-1], turned, side="right")]
-    level, (x, across), (y, down) = _level_dim(chosen), axis_edges(ds, free), axis_edges(ds, "depth")
+    level = _level_dim(chosen)
+    x, across = axis_edges(ds, free)
+    y, down = axis_edges(ds, "depth")
     field = _loaded(
         chosen.narrowed({dims[fixed]: index}),
         (level, dims[free]),
@@ -151,15 +152,16 @@ def section(
     style: dict[str, Any],
 ) -> Figure:
     gridded, simulated, note = _is_grid(chosen.ds), chosen.simulated, ""
-    if len(line) + (along is not None) not in ((1,) if gridded else (0, 1)) or (
-        along is not None and not gridded
-    ):
+    choices = len(line) + (along is not None)
+    is_clear = choices == 1 if gridded else choices <= 1 and along is None
+    if not is_clear:
         raise ValueError(
             "A section of a grid takes one of lat=, lon= and along=; of samples, lat=, lon= or none."
         )
     fixed, at = next(iter(line.items()), ("", 0.0))
     free, degrees = ("lon", labels.latitude) if fixed == "lat" else ("lat", labels.longitude)
-    mesh, field, points, with_sigma0 = None, Arrays(), None, isopycnals.is_wanted(density)
+    with_sigma0 = isopycnals.is_wanted(density)
+    mesh, field, points = None, Arrays(), None
     if along is not None:
         along = dataset_argument(along, "along")
         measured = {"measured": chosen.values_in(along)} if chosen.is_in(along) else {}
@@ -234,7 +236,7 @@ def _profile_at(chosen: Selection, lat: float, lon: float) -> Curve:
     field = {key: column[np.argsort(field["depth"])] for key, column in field.items()}
     level_of = chosen.field("lower").companions["lower"].attrs.get(LEVEL) if "lower" in field else None
     averaged = chosen.clock is not None and ds.variables[chosen.clock].size > 1
-    band = interval_name(level_of) + ", mean over time" * averaged
+    band = f"{interval_name(level_of)}, mean over time" if averaged else interval_name(level_of)
     return Curve(field["depth"], field, (*chosen.notes, place), band=band)
 
 

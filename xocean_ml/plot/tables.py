@@ -76,22 +76,30 @@ def search_results(table: pd.DataFrame, *, metric: str | None = None, title: str
             key[f"{prefix}Median"] = line[0]
             best = int(np.argmin(rows.index.get_level_values(-1)))
             star: dict[str, Any] = {"ms": 14, "color": colour(2 * number + 1), "mec": "white"}
-            entry = f"{prefix}Ranked first: {rows['predictors'].iloc[best]}"
+            words = ", ".join(map(labels.predictor, rows["predictors"].iloc[best].split(", ")))
+            entry = labels.wrapped(f"{prefix}Ranked first: {words}", 65)
             key[entry] = panel.plot(spread.iloc[best], errors.iloc[best], "*", **star)[0]
         low, high = table[f"{part}_{metric}"].agg(["min", "max"])
         if high > 4 * low > 0 and score in ("rmse", "mae", "mape"):
             panel.set_yscale("log")
             labels.log_ticks(panel.yaxis, low, high)
-        panel.set(xlabel="Number of predictors" + " varied" * bool(table.attrs.get("always")), ylabel=label)
+        counted = "predictors varied" if table.attrs.get("always") else "predictors"
+        panel.set(xlabel=f"Number of {counted}", ylabel=label)
         panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         panel.set_title(_PARTS[part], fontsize=10)
-    canvas.legend(key, below=True, ncols=1 if len(parts) == 1 else 3 if len(key) == 3 else 2)
-    default = f"{len(table):,} subsets of predictors" + ", on the selection samples" * (len(parts) == 1)
+    default = f"{len(table):,} subsets of predictors"
+    if len(parts) == 1:
+        default += ", on the selection samples"
+        columns = 1
+    else:
+        columns = 3 if len(key) == 3 else 2
+    canvas.legend(key, below=True, ncols=columns)
     return canvas.finish(title, default, _simulated(table))
 
 
 def _taylor_frame(ax: Panel, reach: float, negative: bool) -> Any:
     """Draw lines of equal spread, correlation and error. Returns one of the last, for the legend."""
+    start = -reach if negative else 0
     angle = np.linspace(0, np.pi if negative else np.pi / 2, 200)
     faint: dict[str, Any] = {"color": "#bbbbbb", "linewidth": 0.5, "zorder": 0}
     ax.plot(reach * np.cos(angle), reach * np.sin(angle), color="black", linewidth=0.8)
@@ -108,15 +116,16 @@ def _taylor_frame(ax: Panel, reach: float, negative: bool) -> Any:
         (arc,) = ax.plot(np.where(inside, x, np.nan), y, "--", color="#6a9a6a", linewidth=0.7, zorder=0)
         if inside[270]:
             ax.text(x[270], y[270], f"{error:g}", size=7, color="#3f6f3f", ha="right", va="bottom")
-    ax.set(xlim=(-1.15 * reach * negative, 1.15 * reach), ylim=(0, 1.12 * reach), aspect=1)
+    ax.set(xlim=(1.15 * start, 1.15 * reach), ylim=(0, 1.12 * reach), aspect=1)
     ticks = [
         tick for tick in MaxNLocator(6, steps=[1, 2, 2.5, 5]).tick_values(0, reach) if tick <= reach + 1e-9
     ]
     ax.set(
         xticks=ticks, yticks=[] if negative else ticks, xlabel="Standard deviation, relative to the observed"
     )
-    ax.spines[["top", "right", *["left"] * negative]].set_visible(False)
-    ax.spines["bottom"].set_bounds(-reach * negative, reach)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines["left"].set_visible(not negative)
+    ax.spines["bottom"].set_bounds(start, reach)
     ax.spines["left"].set_bounds(0, reach)
     return arc
 
@@ -151,10 +160,12 @@ def taylor_canvas(table: pd.DataFrame, ax: Panel | None, parts: str = "members")
     # The spread of `ensemble_skill` is on the fitted scale, so its correlation must be too.
     r = table["r_transformed" if "r_transformed" in table else "r"].fillna(0).clip(-1, 1).to_numpy(float)
     ratio = table["std_ratio"].to_numpy(float)
-    x, y, nested = ratio * r, ratio * np.sqrt(1 - r**2), table.index.nlevels > 1
+    x, y = ratio * r, ratio * np.sqrt(1 - r**2)
+    nested = table.index.nlevels > 1
     names = table.index.get_level_values(0)
     whole = np.asarray(table.index.get_level_values(-1) == "all") if nested else np.ones(len(table), bool)
-    negative, legend = bool((r < 0).any()), 0.15 * names.nunique()
+    negative = bool((r < 0).any())
+    legend = 0.15 * names.nunique()
     canvas = Canvas(ax, (8, 5.3 + legend) if negative else (5.8, 6.3 + legend))
     arc = _taylor_frame(canvas.ax, max(1.25, np.ceil(4.2 * np.nanmax(ratio, initial=1)) / 4), negative)
     key = {"Observed": canvas.ax.plot(1, 0, "k*", markersize=12, clip_on=False, zorder=5)[0]}
@@ -199,14 +210,12 @@ def resolution_sensitivity(table: pd.DataFrame, *, title: str | None = None) -> 
     skill = [
         column for column in table.columns if column.startswith("r2_") and column != "r2_linear baseline"
     ]
-    panels: dict[str, list[str]] = {
-        "Held-out R² on the fitted scale": skill,
-        labels.with_units("Mean of the map", table.attrs.get("units")): ["mean"],
-        f"Total flux ({labels.total_units(table.attrs.get('flux_total', _DMS_TOTAL))})": ["flux_total"]
-        if "flux_total" in table
-        else [],
-    }
-    panels = {label: columns for label, columns in panels.items() if columns}
+    panels = {"Held-out R² on the fitted scale": skill} if skill else {}
+    panels[labels.with_units("Mean of the map", table.attrs.get("units"))] = ["mean"]
+    if "flux_total" in table:
+        panels[f"Total flux ({labels.total_units(table.attrs.get('flux_total', _DMS_TOTAL))})"] = [
+            "flux_total"
+        ]
     canvas, key = Canvas(None, (4, 3.2), len(panels), 3), {}
     for panel, (label, columns) in zip(canvas.panels, panels.items(), strict=True):
         for number, (method, rows) in enumerate(table.reset_index().groupby("method", sort=False)):
@@ -215,7 +224,7 @@ def resolution_sensitivity(table: pd.DataFrame, *, title: str | None = None) -> 
                 style = _MARKERS[order % len(_MARKERS)] + ("-", "--", ":", "-.")[order % 4]
                 (line,) = panel.plot(rows["resolution"], rows[column], style, color=colour(number), ms=4)
                 if columns == (skill or ["mean"]):
-                    key[f"{method}, {column[3:]} split" if skill else str(method)] = line
+                    key[f"{method}, {column.removeprefix('r2_')} split" if skill else str(method)] = line
         panel.set(xlabel="Cell size (degrees)", ylabel=label)
         panel.grid(alpha=0.25)
     canvas.legend(key, below=True, ncols=2)

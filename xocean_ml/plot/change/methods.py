@@ -3,18 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import xarray as xr
 from matplotlib.axes import Axes as Panel
 from matplotlib.figure import Figure
 
+from xocean_ml.plot.methods.base import Plots
 from xocean_ml.plot.parts.overlay import Names, series_of
 from xocean_ml.plot.parts.selection import Selection
 
 
-class ChangePlots:
+class ChangePlots(Plots):
     """Time series, trend maps, and time against depth or latitude."""
-
-    _ds: xr.Dataset
 
     def series(
         self,

@@ -15,6 +15,9 @@ from matplotlib.text import Text
 #: Okabe and Ito's colours, which stay apart for colour-blind readers.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#F0E442", "#555555")
 MOST_PANELS = 48
+_WARNING_RED = "#B00020"
+#: In points.
+_TITLE_ABOVE_MARK = 18
 _pyplot_lock = threading.Lock()
 
 
@@ -32,6 +35,28 @@ class ShownOnce(Figure):
 
 def _dollar_texts(figure: Figure) -> set[Text]:
     return {text for text in figure.findobj(Text) if "$" in text.get_text()}
+
+
+def _is_marked(panel: Axes) -> bool:
+    return any(text.get_text() == "Simulated" for text in panel.texts)
+
+
+def _mark(panel: Axes) -> None:
+    """Between a panel and its title, where it covers no value and no new title removes it."""
+    panel.set_title(panel.get_title(), pad=_TITLE_ABOVE_MARK, size=panel.title.get_size())
+    if _is_marked(panel):
+        return
+    box = {"facecolor": "white", "edgecolor": _WARNING_RED, "linewidth": 0.8, "pad": 1.5}
+    style: dict[str, Any] = {
+        "color": _WARNING_RED,
+        "size": 8,
+        "weight": "bold",
+        "ha": "right",
+        "va": "bottom",
+    }
+    panel.annotate(
+        "Simulated", (1, 1), (-2, 3), xycoords="axes fraction", textcoords="offset points", bbox=box, **style
+    )
 
 
 class Canvas:
@@ -57,7 +82,8 @@ class Canvas:
             self.figure, self.panels = ax.figure.figure, [ax]  # type: ignore[assignment]
         else:
             rows = math.ceil(count / self.columns)
-            inches = (size[0] * self.columns, size[1] * rows + (0.9 if count > 1 else 0))
+            width, height = size
+            inches = (width * self.columns, height * rows + (0.9 if count > 1 else 0))
             with _pyplot_lock:
                 self.figure = plt.figure(
                     figsize=inches, layout="none" if margins else "constrained", FigureClass=ShownOnce
@@ -87,7 +113,7 @@ class Canvas:
             text.set_text(label)
         return legend
 
-    def finish(self, title: str | None, default: str, simulated: bool, mark_height: float = 0.03) -> Figure:
+    def finish(self, title: str | None, default: str, simulated: bool) -> Figure:
         """Add the title and the mark, and keep every text that we added away from mathtext."""
         if title is None:
             share = 1 if self.own else self.ax.get_position().width
@@ -96,14 +122,9 @@ class Canvas:
             self.figure.suptitle(title)
         else:
             self.ax.set_title(title, fontsize=11, parse_math=False)
-        # Inside each panel, so that no title or crop can lose it.
-        for panel in self.panels if simulated else ():
-            if any(text.get_text() == "Simulated" for text in panel.texts):
-                continue
-            box = {"facecolor": "white", "edgecolor": "#B00020", "alpha": 0.9, "pad": 2}
-            style: dict[str, Any] = {"color": "#B00020", "size": "small", "weight": "bold", "bbox": box}
-            style |= {"ha": "right", "va": "bottom", "zorder": 9}
-            panel.text(0.98, mark_height, "Simulated", transform=panel.transAxes, **style)
+        if simulated or _is_marked(self.ax):
+            for panel in self.panels:
+                _mark(panel)
         for text in _dollar_texts(self.figure) - self._callers_texts:
             if not text.get_text().startswith(r"$\mathdefault"):  # Matplotlib's own tick labels.
                 text.set_parse_math(False)

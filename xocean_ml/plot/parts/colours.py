@@ -30,6 +30,8 @@ _LONGEST_LABEL = 45
 #: The share of one panel's values that may lie beyond each end of the scale.
 _BEYOND = 0.02
 _MOST_FOR_LIMITS = 200_000
+#: By whether values lie (below, above) the scale.
+_EXTEND = {(False, False): "neither", (True, False): "min", (False, True): "max", (True, True): "both"}
 
 
 def drawn_as(name: str, attrs: Mapping[Any, Any]) -> Quantity:
@@ -141,10 +143,11 @@ def choose_colours(
         low, high = centre - reach, centre + reach
     elif low == high:
         low, high = low - (abs(low) / 10 or 1), high + (abs(high) / 10 or 1)
-    low, high = low if vmin is None else vmin, high if vmax is None else vmax
+    low = low if vmin is None else vmin
+    high = high if vmax is None else vmax
     if not low < high:
         raise ValueError(f"The colours of {name!r} would run from {low:g} to {high:g}. Pass vmin below vmax.")
-    extend = ("neither", "min", "max", "both")[int(finite.min() < low) + 2 * int(finite.max() > high)]
+    extend = _EXTEND[bool(finite.min() < low), bool(finite.max() > high)]
     # Clipped, or a zero would have no logarithm and look like land.
     norm = LogNorm(low, high, clip=True) if log else Normalize(low, high)
     shades = matplotlib.colormaps.get_cmap(cmap or cmocean.cm.cmap_d[quantity.colormap])

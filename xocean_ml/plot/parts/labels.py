@@ -1,9 +1,12 @@
 """Names, units and positions as readers expect them. All of it is Unicode, so none needs mathtext."""
 
 import re
-from collections.abc import Mapping
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+import xarray as xr
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, MultipleLocator, NullFormatter
 
@@ -16,6 +19,13 @@ from xocean_ml.quantities.units import CELSIUS, normalise
 MONTHS = ("January", "February", "March", "April", "May", "June", "July", "August", "September", "October",
           "November", "December")  # fmt: skip
 _SYMBOLS = {CELSIUS: "°C", "percent": "%", "1": "", "1e-3": "‰", "degrees_north": "°N", "degrees_east": "°E"}
+_PLACE_AND_TIME = {
+    "position": "Position",
+    "place": "Position",
+    "year": "Year",
+    "day_of_year": "Day of the year",
+    "hour": "Hour of the day",
+}
 _LONGEST_NAME = 60
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -55,6 +65,30 @@ def heading(name: str, attrs: Mapping[Any, Any] | None = None) -> str:
     return text[0].upper() + text[1:] if worded and re.match(r"[a-z]{2,}\b", text) else text
 
 
+def told_apart(words: Mapping[str, str]) -> dict[str, str]:
+    """Each name's words, or the name itself where another has the same words."""
+    uses = Counter(words.values())
+    return {name: text if uses[text] == 1 else name for name, text in words.items()}
+
+
+def headings(ds: xr.Dataset, names: Iterable[str]) -> dict[str, str]:
+    """Words for each variable. One that would be derived need not be in the Dataset."""
+    attrs = {name: ds.variables[name].attrs if name in ds.variables else None for name in names}
+    return told_apart({name: heading(name, own) for name, own in attrs.items()})
+
+
+def predictor(label: str) -> str:
+    """A predictor's label in words: "Mixed-layer depth (log)" for "log(mld)"."""
+    if call := re.fullmatch(r"(log|asinh|cyclic)\((.+)\)", label):
+        transform, name = call.groups()
+        return f"{predictor(name)} ({transform})"
+    return _PLACE_AND_TIME.get(label) or heading(label)
+
+
+def wrapped(text: str, width: int = 30) -> str:
+    return "\n".join(textwrap.fill(line, width, break_long_words=False) for line in text.split("\n"))
+
+
 def axis_label(name: str, attrs: Mapping[Any, Any]) -> str:
     units = attrs.get("units")
     return with_units(heading(name, attrs), units and normalise(str(units), identify(name, dict(attrs))))
@@ -70,12 +104,16 @@ def surface(sigma0: float) -> str:
 
 
 def latitude(value: float, _: Any = None) -> str:
-    return f"{round(abs(value), 3):g}°{'N' if value > 1e-6 else 'S' if value < -1e-6 else ''}"
+    if abs(value) <= 1e-6:
+        return "0°"
+    return f"{round(abs(value), 3):g}°{'N' if value > 0 else 'S'}"
 
 
 def longitude(value: float, _: Any = None) -> str:
     value = round((value + 180) % 360 - 180, 3)
-    return f"{abs(value):g}°{'' if abs(value) in (0, 180) else 'E' if value > 0 else 'W'}"
+    if abs(value) in (0, 180):
+        return f"{abs(value):g}°"
+    return f"{abs(value):g}°{'E' if value > 0 else 'W'}"
 
 
 def degree_ticks(axis: Axis, which: str, most: int = 6) -> None:
@@ -88,7 +126,11 @@ def degree_ticks(axis: Axis, which: str, most: int = 6) -> None:
 
 def log_ticks(axis: Axis, low: float, high: float) -> None:
     """Tick a logarithmic axis with plain numbers."""
-    steps = (1,) if high > 1000 * low else (1, 2, 5) if high > 12 * low else (1, 1.5, 2, 3, 5, 7)
+    steps: tuple[float, ...] = (1, 1.5, 2, 3, 5, 7)
+    if high > 1000 * low:
+        steps = (1,)
+    elif high > 12 * low:
+        steps = (1, 2, 5)
     axis.set_major_locator(LogLocator(subs=steps) if high > 3 * low else MaxNLocator(5))
     axis.set_major_formatter(FuncFormatter(lambda value, _: number(value, 6)))
     axis.set_minor_formatter(NullFormatter())

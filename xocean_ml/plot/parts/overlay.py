@@ -23,6 +23,7 @@ Names = str | Sequence[str] | Mapping[str, str] | None
 _DASHES, _MARKERS = ("-", "--", ":", "-."), "osD^v"
 #: More dots than this would hide a curve.
 _MOST_MARKED = 120
+_LONGEST_LABEL = 56
 _KEPT_AS = "_xocean_ml_overlay"
 
 
@@ -81,7 +82,11 @@ def interval_name(level: float | None) -> str:
 
 def draw_curve(ax: Panel, curve: Curve, shade: Any, upright: bool = False, **look: Any) -> Line2D:
     """A line in its band, with hollow dots where the model is not applicable and diamonds for partial years."""
-    at, values, turn = curve.at, curve.values, slice(None, None, -1 if upright else 1)
+    at, values = curve.at, curve.values
+
+    def placed(along: np.ndarray, value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return (value, along) if upright else (along, value)
+
     look.setdefault("marker", "o")
     if at.size > _MOST_MARKED and not upright:
         known = np.pad(np.isfinite(values["value"]), 1)
@@ -89,12 +94,12 @@ def draw_curve(ax: Panel, curve: Curve, shade: Any, upright: bool = False, **loo
             "markevery": known[1:-1] & ~known[:-2] & ~known[2:],
             "linewidth": 1,
         }  # Lone values have no line.
-    (line,) = ax.plot(*(at, values["value"])[turn], color=shade, markersize=3.5, **look)
+    (line,) = ax.plot(*placed(at, values["value"]), color=shade, markersize=3.5, **look)
     if _has_band(curve):
         fill = ax.fill_betweenx if upright else ax.fill_between
         fill(at, values["lower"], values["upper"], color=shade, alpha=0.2, linewidth=0)
     if (outside := _outside(curve)).any():
-        ax.plot(*(at[outside], values["value"][outside])[turn], **_hollow(shade))
+        ax.plot(*placed(at[outside], values["value"][outside]), **_hollow(shade))
     if (partial := _partial(curve)).any():
         ax.plot(at[partial], values["value"][partial], **_hollow(shade, "D"))
     if curve.trend:
@@ -131,7 +136,9 @@ class _Drawn:
     curve: Curve
     name: str
     label: str | None
-    headings: tuple[str, str]
+    #: The variable in words, and the quantity that it holds.
+    heading: str
+    quantity_heading: str
 
 
 @dataclass
@@ -172,23 +179,24 @@ class Overlay:
                     shade = _free_colour(ax)
                 look = {"linestyle": _DASHES[number % 4], "marker": _MARKERS[number // 4 % len(_MARKERS)]}
                 line = draw_curve(ax, curve, shade, upright, **look)
-                headings = labels.heading(chosen.name, chosen.variable.attrs), chosen.quantity_heading
-                self.drawn.append(_Drawn(line, curve, chosen.name, one.label, headings))
+                heading = labels.heading(chosen.name, chosen.variable.attrs)
+                self.drawn.append(
+                    _Drawn(line, curve, chosen.name, one.label, heading, chosen.quantity_heading)
+                )
         setattr(ax, _KEPT_AS, self)
 
     @property
     def subject(self) -> str:
-        """What all the curves show: one long name, else one quantity, else their names."""
-        for headings in zip(*(drawn.headings for drawn in self.drawn), strict=True):
-            if len(set(headings)) == 1:
-                return headings[0]
-        return ", ".join(dict.fromkeys(drawn.name for drawn in self.drawn))
+        """What all the curves show: one long name, else one quantity, else each of them."""
+        own = dict.fromkeys(drawn.heading for drawn in self.drawn)
+        quantities = dict.fromkeys(drawn.quantity_heading for drawn in self.drawn)
+        return ", ".join(quantities if len(own) > 1 and len(quantities) == 1 else own)
 
     @property
     def value_label(self) -> str:
         if self.element:
             return f"{self.subject} ({labels.total_units({'units': self.units, ELEMENT: self.element})})"
-        return labels.with_units(self.subject, self.units)
+        return labels.wrapped(labels.with_units(self.subject, self.units), _LONGEST_LABEL)
 
     def _shared_notes(self) -> list[str]:
         first, *others = (drawn.curve.notes for drawn in self.drawn)
@@ -196,11 +204,13 @@ class Overlay:
 
     def _named_lines(self) -> dict[str, Line2D]:
         """A curve without a label is named by what tells it from the others."""
-        shared, entries = self._shared_notes(), dict[str, Line2D]()
+        shared = self._shared_notes()
+        entries: dict[str, Line2D] = {}
         several = len({(drawn.name, drawn.label, drawn.curve.notes) for drawn in self.drawn}) > 1
         several |= len({drawn.curve.group for drawn in self.drawn}) < len(self.drawn)
+        names = labels.told_apart({drawn.name: drawn.heading for drawn in self.drawn}) if several else {}
         for drawn in self.drawn:
-            own = [drawn.name * several, *(note for note in drawn.curve.notes if note not in shared)]
+            own = [names.get(drawn.name, ""), *(note for note in drawn.curve.notes if note not in shared)]
             words = own if drawn.label is None else [drawn.label]
             if label := ", ".join(filter(None, [*words, drawn.curve.group])):
                 numbered = (label, *(f"{label} ({n})" for n in range(2, len(entries) + 2)))
@@ -233,8 +243,11 @@ class Overlay:
             self.legend.remove()
         self.below |= canvas.own
         entries = callers | ours | self._key()
-        long = max(map(len, entries), default=0) > 20 and len(entries) > 3
-        columns = min(columns, 2 if long else 3) if self.below else 1
+        longest = max(map(len, entries), default=0)
+        if not self.below or longest > 48:
+            columns = 1
+        elif longest > 28 or (longest > 20 and len(entries) > 3):
+            columns = min(columns, 2)
         self.legend = canvas.legend(entries, below=self.below, ours=self.below, ncols=columns)
         self.title = self.title if title is None else title
         return canvas.finish(self.title, ", ".join([self.subject, *self._shared_notes()]), simulated)
