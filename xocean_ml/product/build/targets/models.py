@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from xocean_ml.analysis.experiments import best_ensemble
+from xocean_ml.learn.best import fit_best
 from xocean_ml.learn.model import Model
 from xocean_ml.learn.published import published
 from xocean_ml.learn.regressors.formulas import FORMULAS
@@ -94,15 +94,9 @@ def fitted(
             )
         if method == "ann":
             model = best_ensemble(samples, ranked, search.best, **options)
-            notes = model.provenance["notes"]
         else:
-            best = [label for label in ranked.attrs["candidates"] if ranked[label].iloc[0]] + search.always
-            withheld = np.isin(np.arange(ranked.attrs["samples_offered"]), ranked.attrs["test_rows"])
-            validation = withheld if withheld.any() else None
-            model = samples.tracer.fit(recipe.target, best, method, validation=validation, **options)
-            notes = [
-                f"The best of {len(ranked)} subsets of predictors, ranked on {ranked.attrs['selection']}"
-            ]
+            model = fit_best(samples, ranked, method, None, options)
+    notes = model.provenance["notes"]
     if "test" in ranked.attrs:
         notes = [*notes, f"The withheld samples, {ranked.attrs['test']}, took no part in that choice"]
     return replace(model, provenance=model.provenance | {"notes": notes})
