@@ -6,11 +6,22 @@ import sys
 os.environ.setdefault("MPLBACKEND", "Agg")
 os.environ.setdefault("PYTHONWARNINGS", "ignore")  # For the worker processes of the peers.
 
-from tests.benchmarks import aligning, density, files, groups, harness, learning, trends, verbs
+from tests.benchmarks import (
+    aligning,
+    analysis,
+    density,
+    files,
+    groups,
+    harness,
+    learning,
+    plots,
+    trends,
+    verbs,
+)
 
 known = {
     group.__name__: group
-    for module in (verbs, density, trends, groups, aligning, learning, files)
+    for module in (verbs, analysis, plots, density, trends, groups, aligning, learning, files)
     for group in module.GROUPS
 }
 if unknown := set(sys.argv[1:]) - known.keys():

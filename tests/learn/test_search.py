@@ -95,6 +95,7 @@ def test_mcnabbs_experiments(cruises, grid):
     sizes = xo.experiments.resolution_sensitivity(
         cruises, grid, "dms", predictors, [6, 18], ["forest"], members=10
     )
+    assert sizes.attrs["flux_total"] == {"units": "Tg", "element": "S"}
     assert sizes.cells.is_monotonic_decreasing and sizes.flux_total.between(15, 40).all()
     formulas = xo.experiments.algorithm_skill(cruises, ["vs07"])
     assert formulas.r2["vs07", "published"] == pytest.approx(formulas.r2["vs07", "refitted"], abs=0.02)

@@ -157,7 +157,7 @@ def test_components_and_correlations(ships, words):
     image = ships.tracer.plot.correlations("sst", names).axes[0].images[0]
     np.testing.assert_allclose(image.get_array()[0], [spearmanr(table.sst, table[n])[0] for n in names])
     assert image.get_clim() == (-1, 1)
-    assert "nitrate, Jul" in words(ships.tracer.plot.correlations("nitrate", names, "month"))
+    assert "Nitrate, Jul" in words(ships.tracer.plot.correlations("nitrate", names, "month"))
 
 
 @pytest.mark.parametrize("method", ["map", "monthly", "zonal_mean", "histogram"])

@@ -13,7 +13,8 @@ def test_search_results(ships, tmp_path, words):
         assert set(zip(count.round(), errors, strict=True)) == set(
             zip(table["count"], table[f"{part}_mae"], strict=True)
         )
-    assert {"Simulated", f"Ranked first: {table.predictors[1]}"} <= set(words(figure))
+    assert table.predictors[1] == "mld"
+    assert {"Simulated", "Ranked first: Mixed-layer depth"} <= set(words(figure))
     assert "binned: Median" in words(plot.search_results(pd.concat({"raw": table, "binned": table})))
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 from scipy.spatial.distance import cdist
 
+from xocean_ml.compute.jit import kernel
 from xocean_ml.grid.geometry.axes import Axes
 from xocean_ml.grid.geometry.edges import true_edges
 from xocean_ml.grid.geometry.sizes import extent
@@ -52,6 +53,17 @@ def _drawn_cells(
     return flatten(named | picked, {"_cell": cells.size}).to_dataframe(), repeats
 
 
+@kernel
+def _take_off(covariance: np.ndarray, explained: np.ndarray, repeats: np.ndarray) -> np.ndarray:
+    """Subtract the outer square of `explained`, and in the same pass sum each column's weighted squares."""
+    squares = np.zeros(repeats.size)
+    for i in range(repeats.size):
+        for j in range(repeats.size):
+            covariance[i, j] -= explained[i] * explained[j]
+            squares[j] += repeats[i] * covariance[i, j] ** 2
+    return squares
+
+
 def _best_first(
     covariance: np.ndarray, noise: np.ndarray, repeats: np.ndarray, count: int
 ) -> tuple[list[int], list[float]]:
@@ -59,14 +71,16 @@ def _best_first(
     whole = repeats @ covariance.diagonal() + _NEVER_ZERO
     rows: list[int] = []
     removed = []
+    explained = np.zeros(repeats.size)
     for _ in range(min(count, repeats.size)):
+        squares = _take_off(covariance, explained, repeats.astype(float))
         variance = covariance.diagonal() + noise + _NEVER_ZERO
-        gains = np.einsum("i,ij,ij->j", repeats, covariance, covariance) / variance
+        gains = squares / variance
         gains[rows] = -1
         best = int(gains.argmax())
         rows.append(best)
         removed.append(gains[best] / whole)
-        covariance -= np.outer(covariance[best], covariance[best] / variance[best])
+        explained = covariance[best] / np.sqrt(variance[best])
     return rows, removed
 
 

@@ -19,19 +19,23 @@ from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import find, identify, plain
 from xocean_ml.quantities.provenance import inputs_of, with_inputs
 
+Columns = dict[str, np.ndarray]
 
-def _table(ds: xr.Dataset, names: Sequence[str]) -> tuple[pd.DataFrame, np.ndarray | None]:
-    """The variables as columns, without the rows that have none of them, and each row's month."""
+
+def _columns(ds: xr.Dataset, names: Sequence[str]) -> tuple[Columns, np.ndarray | None]:
+    """The variables' values at each point, and each point's month."""
     inputs = Inputs(ds, guard=False)
     variables = {name: read_or_derive(inputs, name, None) for name in names}
     sizes = {str(dim): size for variable in variables.values() for dim, size in variable.sizes.items()}
     places = place_variables(inputs)
     month = {"_month": places["month"]} if "month" in places else {}
     flat = flatten(variables | month, sizes)
-    table = pd.DataFrame({name: flat.variables[name].values.astype(float) for name in variables}).dropna(
-        how="all"
-    )
-    return table, flat["_month"].values[table.index] if "_month" in flat else None
+    columns = {name: flat.variables[name].values for name in variables}
+    return columns, flat["_month"].values if "_month" in flat else None
+
+
+def _known(columns: Columns) -> list[np.ndarray]:
+    return [~np.isnan(column) for column in columns.values()]
 
 
 def principal_components(ds: xr.Dataset, variables: Sequence[str], components: int = 2) -> xr.Dataset:
@@ -58,26 +62,29 @@ def principal_components(ds: xr.Dataset, variables: Sequence[str], components: i
     >>> found.explained.values.round(2)
     array([0.75, 0.18])
     """
-    table, month = _table(ds, variables)
-    complete = table.notna().all(axis=1).to_numpy()
-    values = table.to_numpy()[complete]
-    if len(values) < 3 or not 1 <= components <= table.shape[1]:
+    columns, month = _columns(ds, variables)
+    complete = np.logical_and.reduce(_known(columns))
+    if np.count_nonzero(complete) < 3 or not 1 <= components <= len(columns):
         raise ValueError(
             "Principal components need three complete points, and no more components than variables."
         )
-    if (spread := values.std(axis=0)).min() == 0:
-        raise ValueError(f"{table.columns[spread.argmin()]!r} is constant. Leave it out.")
-    values = (values - values.mean(axis=0)) / spread
-    rising, vectors = np.linalg.eigh(values.T @ values / len(values))
+    values = np.stack([column[complete] for column in columns.values()], dtype=float)
+    for name, row in zip(columns, values, strict=True):
+        if row.min() == row.max():
+            raise ValueError(f"{name!r} is constant. Leave it out.")
+    values -= values.mean(axis=1, keepdims=True)
+    covariance = values @ values.T / values.shape[1]
+    spread = np.sqrt(covariance.diagonal())
+    rising, vectors = np.linalg.eigh(covariance / np.outer(spread, spread))
     variances, vectors = rising[::-1][:components], vectors[:, ::-1][:, :components]
     # The sign is arbitrary, so each component's largest loading is made positive.
     vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), range(components)])
-    coords = {"component": np.arange(1, components + 1), "variable": list(table.columns)}
+    coords = {"component": np.arange(1, components + 1), "variable": list(columns)}
     result = xr.Dataset(
         {
             "loadings": (("component", "variable"), vectors.T),
-            "explained": ("component", variances / table.shape[1]),
-            "scores": (("point", "component"), values @ vectors),
+            "explained": ("component", variances / len(columns)),
+            "scores": (("point", "component"), ((vectors.T / spread) @ values).T),
         },
         coords,
     )
@@ -86,12 +93,40 @@ def principal_components(ds: xr.Dataset, variables: Sequence[str], components: i
     )
 
 
-def _spearman(table: pd.DataFrame, targets: Sequence[str], variables: Sequence[str]) -> pd.DataFrame:
-    if table.isna().to_numpy().any():  # Each pair is ranked over its own complete rows.
-        pairs = [[table[target].corr(table[name], "spearman") for name in variables] for target in targets]
-        return pd.DataFrame(pairs, list(targets), list(variables))
-    ranks = pd.concat(map_threads(lambda name: table[name].rank(), table.columns), axis=1)
-    return ranks.corr().loc[list(targets), list(variables)]
+def _centred_ranks(values: np.ndarray) -> np.ndarray:
+    """Ties share their mean rank. SciPy and pandas sort stably, which takes several times as long."""
+    order = np.argsort(values)
+    rising = values[order]
+    starts = np.flatnonzero(np.r_[True, rising[1:] != rising[:-1]])
+    tied = np.diff(starts, append=values.size)
+    ranks = np.empty(values.size)
+    ranks[order] = np.repeat(starts + (tied - values.size) / 2, tied)
+    return ranks
+
+
+def _spearman(columns: Columns, targets: Sequence[str], variables: Sequence[str]) -> pd.DataFrame:
+    """Each pair is ranked over its own complete points."""
+    known = dict(zip(columns, _known(columns), strict=True))
+    ranks = dict(
+        zip(
+            columns,
+            map_threads(lambda name: _centred_ranks(columns[name][known[name]]), columns),
+            strict=True,
+        )
+    )
+
+    def ranks_among(name: str, both: np.ndarray) -> np.ndarray:
+        has_all = np.count_nonzero(both) == ranks[name].size
+        return ranks[name] if has_all else _centred_ranks(columns[name][both])
+
+    def correlation(target: str, name: str) -> float:
+        both = known[target] & known[name]
+        x, y = ranks_among(target, both), ranks_among(name, both)
+        spread = np.sqrt((x @ x) * (y @ y))
+        return x @ y / spread if spread else np.nan
+
+    rows = [[correlation(target, name) for name in variables] for target in targets]
+    return pd.DataFrame(rows, list(targets), list(variables))
 
 
 def correlations(
@@ -121,14 +156,18 @@ def correlations(
     dms     0.61 -0.51
     """
     targets = [targets] if isinstance(targets, str) else list(targets)
-    table, month = _table(ds, [*targets, *variables])
+    columns, month = _columns(ds, [*targets, *variables])
     if by is None:
-        return _spearman(table, targets, variables).rename_axis("target")
+        return _spearman(columns, targets, variables).rename_axis("target")
     if by != "month" or month is None:
         raise ValueError("by= takes 'month', and needs a month or time coordinate.")
-    parts = {
-        int(m): _spearman(table[month == m], targets, variables) for m in np.unique(month[np.isfinite(month)])
-    }
+    has_any = np.logical_or.reduce(_known(columns)) & np.isfinite(month)
+    parts = {}
+    for number in np.unique(month[has_any]):
+        in_month = month == number
+        parts[int(number)] = _spearman(
+            {name: column[in_month] for name, column in columns.items()}, targets, variables
+        )
     return pd.concat(parts, names=["month", "target"])
 
 

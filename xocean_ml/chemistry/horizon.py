@@ -16,10 +16,18 @@ from xocean_ml.quantities.table import describe
 EQUILIBRIUM = (0.92, 1.08)
 
 
-def _classify(omega: np.ndarray) -> list[np.ndarray]:
+@kernel
+def _states(omega: np.ndarray) -> np.ndarray:
     lowest, highest = EQUILIBRIUM
-    limits_passed = np.add(omega >= lowest, omega > highest, dtype=np.int8)
-    return [np.where(np.isnan(omega), np.nan, limits_passed)]
+    states = np.empty(omega.size)
+    for i in range(omega.size):
+        limits_passed = int(omega[i] >= lowest) + int(omega[i] > highest)
+        states[i] = np.nan if np.isnan(omega[i]) else limits_passed
+    return states
+
+
+def _classify(omega: np.ndarray) -> list[np.ndarray]:
+    return [_states(omega)]
 
 
 def barite_state(

@@ -120,9 +120,11 @@ def by_curve(wind: np.ndarray, schmidt: np.ndarray, curve: np.ndarray) -> np.nda
         position = wind[i] * (1 / TABLE_STEP)
         first = int(position) - 1 if position > 1 else 0
         x = position - first
-        outer = (x - 1) * (x - 2) * (x * curve[first + 3] - (x - 3) * curve[first]) / 6
+        outer = (x - 1) * (x - 2) * (x * curve[first + 3] - (x - 3) * curve[first]) * (1 / 6)
         inner = x * (x - 3) * ((x - 2) * curve[first + 1] - (x - 1) * curve[first + 2]) / 2
-        velocity[i] = (outer + inner) / math.sqrt(schmidt[i])
+        velocity[i] = outer + inner
+    for i in range(wind.size):  # Apart from the look-up, so that it vectorises.
+        velocity[i] /= math.sqrt(schmidt[i])
     return velocity
 
 

@@ -43,7 +43,7 @@ def _is_marked(panel: Axes) -> bool:
 
 def _mark(panel: Axes) -> None:
     """Between a panel and its title, where it covers no value and no new title removes it."""
-    panel.set_title(panel.get_title(), pad=_TITLE_ABOVE_MARK, size=panel.title.get_size())
+    panel.set_title(panel.get_title(), pad=_TITLE_ABOVE_MARK, size=panel.title.get_fontsize())
     if _is_marked(panel):
         return
     box = {"facecolor": "white", "edgecolor": _WARNING_RED, "linewidth": 0.8, "pad": 1.5}
