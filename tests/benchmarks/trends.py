@@ -79,13 +79,16 @@ def later_years():
 
 
 def coverage(runs=100):
+    """The long-term term is the same whatever the method, so the quickest serves."""
     grid = simulated_trends.grid()
     for number, (label, ocean) in enumerate(OCEANS.items(), 1):
         rate = ocean["rate"](grid.lat) if callable(ocean["rate"]) else ocean["rate"]
         truth = grid.assign(rate=(rate + 0 * grid.sst + 0 * grid.sss).drop_attrs(deep=False))
         whole, rows = float(truth.tracer.mean("rate").rate), []
         for seed in range(1000 * number, 1000 * number + runs):
-            model = simulated_trends.cruises(seed, **ocean).tracer.fit("fco2", ["sst", "sss", "year"])
+            model = simulated_trends.cruises(seed, **ocean).tracer.fit(
+                "fco2", ["sst", "sss", "year"], "linear", validation=None
+            )
             series = grid.tracer.predict(model, year=simulated_trends.YEARS)[
                 ["fco2", "fco2_tilt", "fco2_check"]
             ].compute()

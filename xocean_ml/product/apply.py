@@ -11,6 +11,7 @@ import xarray as xr
 from xocean_ml.io.conventions import ORIGINAL_NAME
 from xocean_ml.io.grids import open_grid
 from xocean_ml.io.grids.files import expand
+from xocean_ml.io.netcdf.caches import small_chunk_caches
 from xocean_ml.io.netcdf.times import YearsUnknownError
 from xocean_ml.io.observations import read_observations
 from xocean_ml.io.observations.formats.netcdf import holds_samples
@@ -18,7 +19,6 @@ from xocean_ml.io.opening import NETCDF_SUFFIXES, open_file
 from xocean_ml.learn.model import Model, load_model
 from xocean_ml.learn.published import PUBLISHED, published
 from xocean_ml.product.build.grids import records_of
-from xocean_ml.product.memory import small_chunk_caches
 from xocean_ml.product.recipe.mistakes import suggestion
 from xocean_ml.product.recipe.schema import slug
 from xocean_ml.product.recipe.spans import Years, parse_years

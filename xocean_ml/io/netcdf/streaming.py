@@ -12,6 +12,7 @@ import xarray as xr
 
 from xocean_ml.compute.tasks import active_client
 from xocean_ml.io.locking import NETCDF_LOCK
+from xocean_ml.io.netcdf.caches import small_chunk_caches
 
 
 class _Writer:
@@ -89,6 +90,7 @@ def _in_library() -> Iterator[None]:
         raise OSError(errno.EIO, str(error)) from error
 
 
+@small_chunk_caches()
 def write_netcdf(ds: xr.Dataset, path: Path, unlimited: list[str], format: str = "NETCDF4") -> None:
     """Write the Dataset, with the encoding that its variables carry."""
     writer = _Writer()

@@ -25,6 +25,8 @@ _UNBOUNDED, _NONE = 1e4, 1e-12
 _SPELL_YEARS = 3.0
 #: Twice the gain in log likelihood that chance gives about once in 50 times.
 _CLEAR_GAIN = 4.0
+#: An error of the bend lasts some six years, and so tilts a short period as odd years of this many times its size do.
+_BEND_WEIGHT = 2.5
 
 
 def spans_years(years: np.ndarray) -> bool:
@@ -199,24 +201,25 @@ class DriftFits:
             functions = np.column_stack([np.ones(len(centres)), *self.patterns.at(centres)])
         among = functions @ covariance @ functions.T
         correlation = float(among.mean() / np.sqrt(among.diagonal()).mean() ** 2)
+        mean_rate, of_bends = float((functions @ weights).mean()), found.covariance[np.ix_(of_bend, of_bend)]
+        odd_years = (self.variances["years"] + self.variances["spells"]) * found.noise * self.scale**2
+        bend_variance = (self.bends @ of_bends * self.bends).sum(axis=1).mean()
         return Drift(
             is_fitted=True,
             middle=self.middle,
             knots=self.knots,
             weights=weights,
             covariance=covariance,
-            mean_rate=float((functions @ weights).mean()),
+            mean_rate=mean_rate,
             mean_rate_std=float(np.sqrt(among.mean())),
             structure=_structure(self.patterns, correlation) if self.patterns else EVERYWHERE_ALIKE,
             correlation=correlation,
             patterns=self.patterns,
             priors=priors,
             bend=self.bends @ found.weights[of_bend],
-            pace_variance=(paces @ found.covariance[np.ix_(of_bend, of_bend)] * paces).sum(axis=1),
+            pace_variance=(paces @ of_bends * paces).sum(axis=1),
             wander=float(self.variances["bends"] * found.noise / np.ptp(self.knots)),
-            yearly_std=float(
-                np.sqrt((self.variances["years"] + self.variances["spells"]) * found.noise) * self.scale
-            ),
+            yearly_std=float(np.sqrt(odd_years + (_BEND_WEIGHT * mean_rate) ** 2 * bend_variance)),
         )
 
     @one_blas_thread()

@@ -9,13 +9,13 @@ import xarray as xr
 from xocean_ml.analysis.emissions import open_target
 from xocean_ml.grid.isopycnals.columns import SIGMA0
 from xocean_ml.io.grids import open_grid
+from xocean_ml.io.netcdf.caches import small_chunk_caches
 from xocean_ml.learn.model import Model, load_model
 from xocean_ml.product.build import fields, grids
 from xocean_ml.product.build.folder import Folder, digest
 from xocean_ml.product.build.sources import Sources
 from xocean_ml.product.build.targets import samples
 from xocean_ml.product.build.targets.target import Target
-from xocean_ml.product.memory import small_chunk_caches
 from xocean_ml.product.recipe.mistakes import under
 from xocean_ml.product.recipe.schema import Figure, Recipe, slug
 from xocean_ml.product.report import overview

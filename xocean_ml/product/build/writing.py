@@ -8,10 +8,10 @@ from typing import Any
 import xarray as xr
 
 from xocean_ml.io.grids import open_grid
+from xocean_ml.io.netcdf.caches import small_chunk_caches
 from xocean_ml.io.netcdf.coordinates import nominal_depth
 from xocean_ml.product.build.cache import Cache
 from xocean_ml.product.build.fields import across_steps
-from xocean_ml.product.memory import small_chunk_caches
 from xocean_ml.product.recipe.loading import as_toml
 from xocean_ml.product.recipe.mistakes import RecipeError
 from xocean_ml.product.recipe.schema import Recipe

@@ -259,6 +259,23 @@ def _are_longer_than_months(ds: xr.Dataset, time: str) -> bool:
     return is_sparse and _has_dated_result(ds, time)
 
 
+def _are_mostly_runs(position: np.ndarray) -> bool:
+    return position.size > 0 and (np.diff(position) == 1).sum() >= position.size // 2
+
+
+def _repeated(variable: xr.Variable, position: np.ndarray, dim: Any) -> xr.Variable:
+    """Slices of the months, end to end. Picking by index would copy them, and dask does that for all years first."""
+    if "month" not in variable.dims:
+        return variable
+    if dim in variable.dims:
+        return variable.isel(month=xr.Variable(dim, position))
+    runs = np.split(position, np.flatnonzero(np.diff(position) != 1) + 1)
+    joined = xr.Variable.concat([variable.isel(month=slice(run[0], run[-1] + 1)) for run in runs], "month")
+    return xr.Variable(
+        [dim if each == "month" else each for each in joined.dims], joined.data, variable.attrs
+    )
+
+
 def on_time_axis(ds: xr.Dataset, variables: list[xr.Variable]) -> list[xr.Variable]:
     """Where some variables follow dates and others a `month` axis, give each date its month's values."""
     dims = {dim for variable in variables for dim in variable.dims}
@@ -281,4 +298,7 @@ def on_time_axis(ds: xr.Dataset, variables: list[xr.Variable]) -> list[xr.Variab
     pick = {"month": xr.Variable(ds.variables[time].dims, position.reshape(wanted.shape))}
     if any(map(is_lazy, variables)):  # Or each month would be copied at once, for every year.
         variables = [each.chunk() if "month" in each.dims else each for each in variables]
+        if wanted.ndim == 1 and is_axis(ds, time) and _are_mostly_runs(position):
+            (dim,) = ds.variables[time].dims
+            return [_repeated(each, position, dim) for each in variables]
     return [variable.isel(pick, missing_dims="ignore") for variable in variables]
