@@ -7,6 +7,9 @@ extra_css: [style.css]
 exclude_docs: |
   *.py
   __pycache__/
+markdown_extensions:
+  - pymdownx.highlight: { noclasses: true }
+  - pymdownx.superfences
 plugins:
   - search
   - mkdocstrings:
@@ -50,9 +53,13 @@ nav:
       - rules/models.md
       - rules/samples.md
       - rules/uncertainty.md
+      - "Rules: years and trends": rules/change.md
+      - rules/regions.md
       - rules/density.md
       - rules/gases.md
+      - rules/chemistry.md
       - rules/plots.md
       - rules/archive.md
+      - rules/recipes.md
       - performance.md
       - extending.md
