@@ -10,7 +10,19 @@ PRODUCTS = _PACKAGE / "products" if (_PACKAGE / "products").is_dir() else _PACKA
 
 
 def sample_grid() -> xr.Dataset:
-    """Monthly surface climatologies at 2 degrees, from NOAA and NASA: old and coarse, for examples."""
+    """Monthly surface climatologies at 2 degrees, from NOAA and NASA: old and coarse, for examples.
+
+    Returns
+    -------
+    xarray.Dataset
+        The fields along `month`, `lat` and `lon`, in memory. Each states its `units` and its `source`.
+
+    Examples
+    --------
+    >>> grid = xo.sample_grid()
+    >>> grid.sst.shape, grid.sst.units
+    ((12, 90, 180), 'degree_Celsius')
+    """
     # Imported here, since listing the recipes needs only their folder.
     from xocean_ml.grid.geometry.marking import marked
     from xocean_ml.io.locking import NETCDF_LOCK

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.interpolate import RBFInterpolator
+from scipy.sparse import csgraph
 
 from xocean_ml.grid.geometry.sphere import unit_vectors
 
@@ -121,3 +122,24 @@ def test_winds_reach_the_coast_of_a_finer_grid(data, method):
         waters = ndimage.label(sea.sel(month=month))[0]
         with_wind = np.isin(waters, waters[winds.wind_speed.sel(month=month).notnull()])
         assert (result.wind_speed.sel(month=month).notnull().values == with_wind)[waters > 0].all()
+
+
+@given(st.integers(0, 1000), st.sampled_from([3.0, 30.0]), st.sampled_from([0.05, 0.6]))
+def test_each_fill_comes_by_the_shortest_way_that_scipy_finds(seed, step, share_known):
+    rng, shape = np.random.default_rng(seed), (7, 12)
+    sea = rng.random(shape) < 0.8
+    known = sea & (rng.random(shape) < share_known)
+    ds = chart(np.where(known, np.arange(sea.size).reshape(shape), N), sea, step)
+    ds = ds.assign_coords(lat=np.linspace(62, 86, 7))
+    row, column = np.divmod(np.arange(sea.size), 12)
+    apart = np.abs(column[:, None] - column)
+    touch = (np.abs(row[:, None] - row) <= 1) & ((apart <= 1) | ((apart == 11) & (step == 30)))
+    corner = sea[row[:, None], column]
+    points = unit_vectors(ds.lat.values[row], ds.lon.values[column])
+    km = 6371 * np.arccos(np.clip(points @ points.T, -1, 1))
+    ways = csgraph.dijkstra(km * (touch & np.outer(sea, sea) & (corner | corner.T)))
+    shortest = ways[:, known.ravel()].min(axis=1, initial=np.inf)
+    source = ds.tracer.fill_gaps("x", sea="sea", max_distance=1500).x.values.ravel()
+    reached = np.flatnonzero(shortest <= 1500)
+    np.testing.assert_array_equal(np.flatnonzero(~np.isnan(source)), reached)
+    np.testing.assert_allclose(ways[reached, source[reached].astype(int)], shortest[reached])

@@ -16,7 +16,13 @@ from xocean_ml.grid.geometry.axes import Axes, grid_axes, with_one_version
 from xocean_ml.grid.geometry.edges import doubted
 from xocean_ml.grid.geometry.sizes import areas
 from xocean_ml.grid.regrid.regridding import Resolution, regrid
-from xocean_ml.grid.regrid.sampled import FINEST_SOURCE, finest_step, model_cells, onto_model_cells
+from xocean_ml.grid.regrid.sampled import (
+    FINEST_SOURCE,
+    finest_step,
+    model_cells,
+    model_variables,
+    onto_model_cells,
+)
 from xocean_ml.grid.totals.gaps import sea_cells, sources_of
 from xocean_ml.io.grids import open_grid
 from xocean_ml.quantities.cf import measure_names, metadata
@@ -117,7 +123,7 @@ def open_target(paths: Sequence[str | os.PathLike[str]]) -> xr.Dataset:
     first = Path(paths[0]).expanduser()
     if first.is_file():
         with xr.open_dataset(first, decode_times=False) as file:
-            if (cells := model_cells(file)) is not None:
+            if (cells := model_variables(file)) is not None:
                 return cells
             bounds = metadata(file).bounds.values()
             if all(array.ndim < 2 or name in bounds for name, array in file.data_vars.items()):

@@ -58,11 +58,8 @@ def _cells(ds: xr.Dataset, resolution: Resolution | xr.Dataset, depth: Sequence[
     if depth is None:
         return grid
     edges = np.asarray(depth, float)
-    if (
-        edges.ndim != 1
-        or edges.size < 2
-        or not (np.isfinite(edges).all() and edges[0] >= 0 < min(np.diff(edges)))
-    ):
+    is_list = edges.ndim == 1 and edges.size > 1 and np.isfinite(edges).all()
+    if not is_list or edges[0] < 0 or (np.diff(edges) <= 0).any():
         raise ValueError(f"depth={depth!r} must be two or more rising edges in m, such as [0, 10, 100].")
     return grid.assign_coords(axis_coordinates("depth", np.column_stack([edges[:-1], edges[1:]])))
 
@@ -76,6 +73,19 @@ def _common_depth(depth: np.ndarray) -> dict[str, xr.Variable]:
             "Give the edges of depth bins, such as depth=[0, 10, 100], or depth=[0, 10] for the surface."
         )
     return {"depth": xr.Variable((), depth.mean(), quantity_attrs(describe("depth")))} if depth.size else {}
+
+
+def _numbered(flat: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each sample's place among the occupied cells, and those in order, of a grid with `size` cells."""
+    if size > 8 * flat.size:
+        return pd.factorize(flat, sort=True)
+    # A table of every cell is several times faster than hashing.
+    is_occupied = np.zeros(size, bool)
+    is_occupied[flat] = True
+    occupied = np.flatnonzero(is_occupied)
+    place = np.empty(size, np.intp)
+    place[occupied] = np.arange(occupied.size)
+    return place[flat], occupied
 
 
 def _statistics(cell: np.ndarray, values: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -150,12 +160,21 @@ def bin_samples(
         What to average; by default every numeric variable but flags and station numbers.
     as_samples
         Return only the occupied cells, along "obs" and at their centres, ready for `collocate` and `fit`.
+
+    Returns
+    -------
+    xarray.Dataset
+        Each variable's mean in its own unit, with its count and spread, on the grid or along "obs".
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"lat": [10.2, 10.7, 30.5], "lon": -40.5, "dms [nM]": [2.0, 4.0, 1.0]})
+    >>> cells = xo.read_observations(table).tracer.bin(1, monthly=False, as_samples=True)
+    >>> cells.dms.values, cells.dms_count.values
+    (array([3., 1.]), array([2, 1], dtype=int32))
     """
-    inputs, names, grid = (
-        Inputs(ds, guard=False),
-        _averaged_names(ds, variables),
-        _cells(ds, resolution, depth),
-    )
+    inputs, names = Inputs(ds, guard=False), _averaged_names(ds, variables)
+    grid = _cells(ds, resolution, depth)
     level = level_dim(grid)
     coordinates = {name: inputs.get(name) for name in ("lat", "lon")}
     if level or inputs.has("depth"):
@@ -186,7 +205,7 @@ def bin_samples(
             "Pass as_samples=True, fewer variables=, or a coarser or regional grid."
         )
     flat = np.ravel_multi_index([own[inside] for own in index.values()], shape)
-    cell, occupied = pd.factorize(flat, sort=True)
+    cell, occupied = _numbered(flat, math.prod(shape))
 
     def laid_out(values: np.ndarray) -> xr.Variable:
         if as_samples:

@@ -169,6 +169,14 @@ def climatology(ds: xr.Dataset) -> xr.Dataset:
     ------
     ValueError
         For no time axis, missing or repeated dates, steps longer than a month, or samples.
+
+    Examples
+    --------
+    >>> time = pd.date_range("2001-01-01", periods=24, freq="MS")
+    >>> series = xr.Dataset({"sst": ("time", np.arange(24.0), {"units": "degC"})}, {"time": time})
+    >>> months = series.tracer.climatology()
+    >>> months.sst.values[:3], months.attrs["climatology_period"]
+    (array([6., 7., 8.]), '2001-2002')
     """
     ds = with_one_version(plain(ds))
     time, dim = _time_axis(ds)

@@ -103,14 +103,14 @@ def fetch(url: str, *, sha256: str | None = None, name: str | None = None, retri
 
     def download_data(address: str, output: str, cache: Any) -> None:
         http(address, output, cache)
-        if not sha256 and (fault := fault_of(Path(output), target.suffix.lower())):
-            raise ValueError(f"The server sent {fault}.")
+        if not sha256 and (sent := fault_of(Path(output), target.suffix.lower())):
+            raise ValueError(f"The server sent {sent}.")
 
-    is_spoilt = not sha256 and target.is_file() and fault_of(target, target.suffix.lower())
-    if is_spoilt and download_record(target):
+    fault = fault_of(target, target.suffix.lower()) if target.is_file() and not sha256 else None
+    if fault and download_record(target):
         target.unlink()
-    elif is_spoilt:
-        raise ValueError(f"{target} is {is_spoilt}. Delete it, or save the right file under that name.")
+    elif fault:
+        raise ValueError(f"{target} is {fault}. Delete it, or save the right file under that name.")
     registry, urls = {target.name: sha256}, {target.name: url}
     cache = pooch.Pooch(target.parent, "", registry, urls, retry_if_failed=retries)
     remedy = (
@@ -172,12 +172,28 @@ def download(
     retries
         Further attempts after a failure.
 
+    Returns
+    -------
+    list of pathlib.Path
+        The files, in the folder that `XOCEAN_ML_CACHE` names or else in the system's cache. One that is
+        there already is not downloaded again.
+
     Raises
     ------
     ValueError
         For an unknown source, variable or month, or a source that cannot be downloaded from here.
     ConnectionError
         If a file cannot be had. The message lists every file still missing and where to put it.
+
+    Examples
+    --------
+    >>> woa = xo.open_grid(xo.download("woa23", ["temperature", "salinity"]))  # doctest: +SKIP
+
+    A source that needs a login says how to get its files:
+
+    >>> xo.download("era5")
+    Traceback (most recent call last):
+    ValueError: 'era5' cannot be downloaded from here. ERA5 needs a Copernicus Climate Data Store login. ...
     """
     source, numbers = source.lower(), chosen_months(months)
     urls = addresses(source, variables, numbers)

@@ -113,9 +113,8 @@ def _in_use(names: list[str], described: Metadata) -> list[str]:
 
 def _formerly(described: Metadata, label: str) -> list[str]:
     """The variable that a reader made from a column of that name. Its companions and copies come after it."""
-    return [name for name, attrs in described.attrs.items() if label in attrs.get(ALSO_CALLED, "").split()][
-        :1
-    ]
+    holders = [name for name, attrs in described.attrs.items() if label in attrs.get(ALSO_CALLED, "").split()]
+    return holders[:1]
 
 
 @lru_cache(maxsize=4096)
@@ -248,6 +247,7 @@ def temperature_scale(name: str, attrs: dict[Any, Any]) -> str | None:
 
 def identify(name: str, attrs: dict[Any, Any] | None = None) -> Quantity:
     """The quantity that a variable with this name and these attributes holds: the reverse of `find`."""
+    lacks_unit = attrs is not None and not attrs.get("units")
     attrs = attrs or {}
     if known := QUANTITIES.get(name) or QUANTITIES.get(str(attrs.get(QUANTITY))):
         return known
@@ -256,5 +256,5 @@ def identify(name: str, attrs: dict[Any, Any] | None = None) -> Quantity:
             return quantity
     for quantity in QUANTITIES.values():
         if name.lower() in (quantity.name, *quantity.aliases) and _could_be(quantity, attrs.get("units")):
-            return quantity
+            return describe(name) if lacks_unit and quantity.alias_needs_unit else quantity
     return describe(name)

@@ -36,6 +36,8 @@ class Quantity:
     #: For an amount that cannot be negative: how far below zero a model's numerics, or a blank, may put it.
     #: A formula or a model counts such a value as zero.
     undershoot: float = 0.0
+    #: Whether its other names count only beside a unit. A bare "theta" may be an angle.
+    alias_needs_unit: bool = False
 
     def standard_name(self, units: str | None) -> str | None:
         """The CF name for this quantity in `units` (normalised), or None where CF has none."""
@@ -103,14 +105,14 @@ _ROWS = (
     # `temperature` comes first, and so keeps a model's `thetao`, which has this standard name.
     Quantity("potential_temperature", "potential temperature", "degree_Celsius",
              ("sea_water_potential_temperature",), ("theta", "ptemp", "potemp", "pottemp", "pot_temp", "ptmp"),
-             _SEA_TEMPERATURE, _KELVIN, "thermal"),
+             _SEA_TEMPERATURE, _KELVIN, "thermal", alias_needs_unit=True),
     # The range admits files that hold the whole density, 1026 for 26.
     Quantity("sigma0", "potential density anomaly (sigma-0)", "kg m-3", ("sea_water_sigma_theta",),
              ("sigma_0", "sig0", "sigma_theta", "sigmatheta", "sigtheta", "sigth", "potential_density_anomaly",
               "rhopot0", "pot_rho_0"), (-15, 1060), colormap="dense", unit_optional=True),
     Quantity("aou", "apparent oxygen utilisation", "umol kg-1",
              aliases=("apparent_oxygen_utilization", "apparent_oxygen_utilisation"), plausible=(-700, 700),
-             colormap="matter", molar_mass=31.998),
+             colormap="matter", molar_mass=31.998, alias_needs_unit=True),
     Quantity("phosphate", "phosphate", "umol kg-1", _solute("phosphate"),
              ("po4", "p_an", "phspht", "dip", "po4os"), (-0.5, 50), colormap="matter", floor=0.01, undershoot=1),
     Quantity("nitrate", "nitrate", "umol kg-1", _solute("nitrate"), ("no3", "n_an", "nitrat", "no3os"),

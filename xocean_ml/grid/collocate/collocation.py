@@ -200,6 +200,19 @@ def collocate(
     interpolate_time
         Whether to interpolate between time steps, across the year's end too. By default a sample takes its
         own month, and only shorter steps are interpolated.
+
+    Returns
+    -------
+    xarray.Dataset
+        The samples with the grid's variables and `<name>_filled`. Beside a measured quantity,
+        `<name>_gridded` holds the grid's value.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"lat": [30, -50], "lon": -40, "month": 7, "sst [degC]": [26.1, None]})
+    >>> samples = xo.read_observations(table).tracer.collocate(xo.sample_grid(), variables="sst")
+    >>> samples.sst.values.round(), samples.sst_filled.values
+    (array([26.,  4.]), array([0., 1.], dtype=float32))
     """
     if not isinstance(grid, xr.Dataset):
         raise TypeError(

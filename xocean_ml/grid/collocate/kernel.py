@@ -8,20 +8,13 @@ import math
 
 import numpy as np
 
-from xocean_ml.compute.jit import inlined, kernel
-from xocean_ml.grid.geometry.locating import KM_PER_RADIAN
+from xocean_ml.compute.jit import kernel
+from xocean_ml.grid.geometry.sphere import km_between
 
 #: How many cells of the local size a search spans for each one of distance, since cells vary in size.
 ROW_MARGIN, COLUMN_MARGIN = 1.2, 1.6
 LINEAR, NEAREST, BOTTOM = 0, 1, 2
 FROM_GRID, FROM_NEAREST_SEA = 1, 2
-
-
-@inlined
-def _km(lat0: float, lon0: float, lat1: float, lon1: float) -> float:
-    north, east = math.sin(math.radians(lat1 - lat0) / 2), math.sin(math.radians(lon1 - lon0) / 2)
-    haversine = north**2 + math.cos(math.radians(lat0)) * math.cos(math.radians(lat1)) * east**2
-    return 2 * KM_PER_RADIAN * math.asin(math.sqrt(min(haversine, 1.0)))
 
 
 @kernel
@@ -95,12 +88,15 @@ def sample_block(
                 for beyond in range(own_column - columns, own_column + columns + 1):
                     if not wraps and not 0 <= beyond < width:
                         continue
-                    column = beyond + width if beyond < 0 else beyond - width if beyond >= width else beyond
+                    column = beyond
+                    if not 0 <= beyond < width:
+                        column += width if beyond < 0 else -width
                     found, found_level = in_column(sample, row, column)
                     if math.isnan(found):
                         continue
-                    there = lat[row, min(column, lat.shape[1] - 1)], lon[min(row, lon.shape[0] - 1), column]
-                    distance = _km(places[sample, 0], places[sample, 1], there[0], there[1])
+                    cell_lat = lat[row, min(column, lat.shape[1] - 1)]
+                    cell_lon = lon[min(row, lon.shape[0] - 1), column]
+                    distance = km_between(places[sample, 0], places[sample, 1], cell_lat, cell_lon)
                     if distance <= best:
                         value, level, best = found, found_level, distance
         if not math.isnan(value):

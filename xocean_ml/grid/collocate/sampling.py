@@ -1,6 +1,7 @@
 """Reading a field at scattered places, touching only the chunks around them."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,8 @@ from xocean_ml.grid.collocate.kernel import BOTTOM, COLUMN_MARGIN, ROW_MARGIN, s
 from xocean_ml.grid.geometry.locating import Bracket, Locator
 
 Chunks = tuple[tuple[int, ...], ...]
+#: The axes of a block, after time.
+_DEPTH, _ROW, _COLUMN = 1, 2, 3
 
 
 @dataclass
@@ -45,7 +48,9 @@ def _pieces(needed: np.ndarray, chunks: Sequence[int], local: np.ndarray) -> lis
     pieces, filled = [], 0
     for number in np.unique(numbers):
         first, last = indices[numbers == number][[0, -1]]
-        local[first : last + 1] = np.arange(filled, filled := filled + last + 1 - first)
+        count = last + 1 - first
+        local[first : last + 1] = filled + np.arange(count)
+        filled += count
         pieces.append((int(number), slice(first - starts[number], last + 1 - starts[number])))
     return pieces
 
@@ -53,7 +58,7 @@ def _pieces(needed: np.ndarray, chunks: Sequence[int], local: np.ndarray) -> lis
 def _read_group(block: np.ndarray, group: _Group, settings: tuple[Any, ...]) -> np.ndarray:
     block = frozen(block, working_dtype(block))
 
-    step = min(CHEAP_BLOCK, max(4096, -(-group.members.size // thread_count())))
+    step = min(CHEAP_BLOCK, max(4096, math.ceil(group.members.size / thread_count())))
 
     def read(start: int) -> np.ndarray:
         part = slice(start, start + step)
@@ -99,13 +104,10 @@ class Sampler:
         self.weights = np.empty((self.inside.size, 4))
         for axis, found in enumerate(brackets):
             self.cells[:, axis, 0], self.cells[:, axis, 1], self.weights[:, axis] = found.take(self.inside)
-        spacing = locator.spacing(self.cells[:, 2, 0], self.cells[:, 3, 0])
+        spacing = locator.spacing(self.cells[:, _ROW, 0], self.cells[:, _COLUMN, 0])
         self.places = np.column_stack([lat[self.inside], lon[self.inside], *spacing])
         self.wraps, self.max_distance = locator.wraps, max_distance
-        positions = (
-            (locator.lat[:, :1], locator.lon[:1]) if locator.rectilinear else (locator.lat, locator.lon)
-        )
-        self._positions = tuple(map(frozen, positions))
+        self._positions = tuple(map(frozen, locator.positions))
         self._plans: dict[tuple[Chunks, bool], list[_Group]] = {}
 
     def _group(self, which: np.ndarray | slice, chunks: Chunks, bottom: bool) -> _Group:
@@ -116,13 +118,13 @@ class Sampler:
             needed = np.zeros(sum(sizes), bool)
             needed[cells[:, axis]] = True
             own = cells[:, axis, 0].astype(np.intp)
-            if axis == 1 and bottom:
+            if axis == _DEPTH and bottom:
                 needed[: own.max()] = True
-            elif axis >= 2 and self.max_distance:
-                margin = (ROW_MARGIN, COLUMN_MARGIN)[axis - 2]
+            elif axis in (_ROW, _COLUMN) and self.max_distance:
+                margin = ROW_MARGIN if axis == _ROW else COLUMN_MARGIN
                 # A little wider than the kernel's search, which may round the other way.
                 reach = (margin * self.max_distance / places[:, axis] + 1.001).astype(np.intp)
-                needed |= _covered(own - reach, own + reach, needed.size, self.wraps and axis == 3)
+                needed |= _covered(own - reach, own + reach, needed.size, self.wraps and axis == _COLUMN)
             pieces.append(_pieces(needed, sizes, local[axis]))
         return _Group(self.inside[which], cells, self.weights[which], places, pieces, local)
 

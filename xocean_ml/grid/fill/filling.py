@@ -12,7 +12,7 @@ import xarray as xr
 from xocean_ml.compute.blocks import frozen
 from xocean_ml.compute.threads import map_threads, serial
 from xocean_ml.grid.fields import field_names
-from xocean_ml.grid.fill.kernel import nearest_by_sea, radial_basis
+from xocean_ml.grid.fill.kernel import nearest_by_sea, radial_basis, with_margin
 from xocean_ml.grid.geometry.axes import Axes, level_dim
 from xocean_ml.grid.geometry.locating import Locator, check_distance, ordering
 from xocean_ml.grid.geometry.sphere import unit_vectors
@@ -35,12 +35,11 @@ class _Filler:
     method: str
 
     def _fill_map(self, values: np.ndarray, sea: np.ndarray) -> None:
-        sea = frozen(sea, bool)
-        known = frozen(np.isfinite(values) & sea.ravel(), bool)
-        geometry = (sea, frozen(self.positions), self.wraps, self.max_distance)
-        source = nearest_by_sea(known, *geometry)
-        gaps = np.flatnonzero(source >= 0)
-        found = values[source[gaps]]
+        at_sea = sea.ravel()
+        known = np.isfinite(values) & at_sea
+        geometry = (with_margin(sea, self.wraps), frozen(self.positions), self.max_distance)
+        gaps, sources = nearest_by_sea(known, at_sea & ~known, *geometry)
+        found = values[sources]
         if self.method == "rbf":
             smooth = radial_basis(frozen(values), known, *geometry, gaps)
             found = np.where(np.isnan(smooth), found, smooth)
@@ -128,9 +127,8 @@ def _with_empty_steps_filled(
 ) -> xr.Variable:
     """A map with no value at all takes the mean of the steps on either side, or for labels the earlier."""
     axes = Axes.of(ds)
-    for clock in (
-        name for name in (axes.month, axes.time) if name in values.dims and ds.indexes[name].is_unique
-    ):
+    clocks = [name for name in (axes.month, axes.time) if name in values.dims and ds.indexes[name].is_unique]
+    for clock in clocks:
         is_empty = values.isnull().all(axes.horizontal)
         if values.chunks is not None or is_empty.any():
             before, after = (values.isel({clock: steps}) for steps in _neighbouring_steps(ds, str(clock)))
@@ -140,16 +138,20 @@ def _with_empty_steps_filled(
     return values
 
 
+def _origin(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    origin = np.isnan(before).astype(np.float32)
+    np.copyto(origin, np.nan, where=np.isnan(after))
+    return origin
+
+
 def _filled_field(field: Field, fill: Callable[[xr.Variable, bool], xr.Variable]) -> Field:
     """The field with `fill(values, are_labels)` in its gaps, and a flag that says where."""
     values = fill(field.values, field.is_flag)
-    had_value = field.values.notnull()
-    new = values.notnull() & ~had_value
-    origin = new.astype(np.float32).where(values.notnull())
+    origin = xr.apply_ufunc(_origin, field.values, values, dask="parallelized", output_dtypes=[np.float32])
     origin.attrs = flag_attrs(("original", "filled"))
     companions = {"filled": origin}
     for suffix, companion in field.companions.items():
-        way = COMPANIONS[suffix].moves
+        way, new = COMPANIONS[suffix].moves, origin == 1
         if suffix == "filled":
             changed = origin.where(new, companion)
         elif way == "weight":
@@ -157,9 +159,8 @@ def _filled_field(field: Field, fill: Callable[[xr.Variable, bool], xr.Variable]
         elif way == "cell":
             changed = companion
         else:
-            changed = companion.where(
-                ~new, fill(companion.where(had_value), way == "label" or is_flag(companion))
-            )
+            known = companion.where(field.values.notnull())
+            changed = companion.where(~new, fill(known, way == "label" or is_flag(companion)))
         companions[suffix] = xr.Variable(changed.dims, changed.data, companion.attrs)
     return replace(field, values=values, companions=companions, vouched=None)
 
@@ -193,13 +194,26 @@ def fill_gaps(
         `elevation` is below the level; without one, where any marine variable has a value at any time.
     max_distance
         The longest way by sea, in km, over which a value is carried.
+
+    Returns
+    -------
+    xarray.Dataset
+        The input with its gaps filled, and `<name>_filled` for each filled variable.
+
+    Examples
+    --------
+    >>> grid = xo.sample_grid()
+    >>> cloud = (grid.month == 1) & (grid.lat == 1) & (grid.lon == -141)
+    >>> filled = grid.assign(sst=grid.sst.where(~cloud)).tracer.fill_gaps("sst")
+    >>> filled.sst_filled.sel(month=1, lat=1, lon=[-143, -141, -139]).values
+    array([0., 1., 0.], dtype=float32)
     """
     if method not in ("nearest", "rbf"):
         raise ValueError(f"method={method!r} is unknown. Use 'nearest' or 'rbf'.")
     order = {dim: index for dim, index in ordering(ds).items() if dim != level_dim(ds)}
     back = {dim: np.argsort(index) for dim, index in order.items()}
     locator = Locator(ds.isel(order))
-    positions = unit_vectors(locator.lat, locator.lon).reshape(-1, 3)
+    positions = unit_vectors(*locator.positions).reshape(-1, 3)
     filler = _Filler(positions, locator.wraps, check_distance(max_distance), method)
     given = None if sea is None else _given_sea(ds, sea)
     default_sea = functools.cache(functools.partial(_default_sea, ds))

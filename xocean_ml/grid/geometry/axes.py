@@ -8,7 +8,7 @@ import xarray as xr
 
 from xocean_ml.compute.blocks import frozen, is_lazy
 from xocean_ml.quantities import seawater
-from xocean_ml.quantities.cf import QUANTITY, Metadata, metadata
+from xocean_ml.quantities.cf import Metadata, metadata
 from xocean_ml.quantities.door.screening import screen_for
 from xocean_ml.quantities.lookup import find_optional, loaded, missing
 from xocean_ml.quantities.seawater import MID_LATITUDE
@@ -17,7 +17,7 @@ from xocean_ml.quantities.table import describe
 #: On a depth that is a field and no axis, as that of a density surface is: the quantity that is constant there.
 OF_A_SURFACE = "xocean_ml_surface_of"
 _SAME_MERIDIAN = 1e-4
-_OF_AN_AXIS = ("units", "positive", "standard_name", "axis", QUANTITY)
+_OF_AN_AXIS = ("units", "positive")
 
 
 def _is_of_a_surface(depth: xr.Variable) -> bool:
@@ -99,21 +99,34 @@ def axis_name(ds: xr.Dataset, axis: str) -> str:
     return name
 
 
-def in_our_units(ds: xr.Dataset, axis: str, name: str, positions: xr.Variable) -> np.ndarray:
-    """Positions along the coordinate `name`, in degrees or in metres down. Impossible ones are missing."""
-    is_pressure = axis == "depth" and name == find_optional(ds, "pressure")
+def _is_pressure(ds: xr.Dataset, axis: str, name: str) -> bool:
+    return axis == "depth" and name == find_optional(ds, "pressure")
+
+
+def _converted(axis: str, name: str, positions: xr.Variable, is_pressure: bool) -> np.ndarray:
     quantity = describe("pressure" if is_pressure else axis)
     screen = screen_for(name, positions, quantity, quantity.units)
     values = screen.apply(loaded(positions)).values.astype(float)
     return seawater.depth_from_pressure(values, np.array(MID_LATITUDE))[0] if is_pressure else values
 
 
+def in_our_units(ds: xr.Dataset, axis: str, name: str, positions: xr.Variable) -> np.ndarray:
+    """Positions along the coordinate `name`, in degrees or in metres down. Impossible ones are missing."""
+    return _converted(axis, name, positions, _is_pressure(ds, axis, name))
+
+
 @lru_cache(maxsize=64)
 def _centres(
-    axis: str, name: str, dtype: np.dtype, labels: bytes, attrs: tuple[tuple[str, str], ...]
+    axis: str,
+    name: str,
+    is_pressure: bool,
+    dtype: np.dtype,
+    labels: bytes,
+    attrs: tuple[tuple[str, str], ...],
 ) -> np.ndarray:
-    alone = xr.Dataset({name: ("cell", np.frombuffer(labels, dtype), dict(attrs))})
-    centres = in_our_units(alone, axis, name, alone.variables[name])
+    centres = _converted(
+        axis, name, xr.Variable("cell", np.frombuffer(labels, dtype), dict(attrs)), is_pressure
+    )
     if np.isnan(centres).any():
         raise ValueError(f"The axis {name!r} has missing or impossible values. Drop those cells.")
     return frozen(unwrapped(centres) if axis == "lon" else centres)
@@ -130,7 +143,7 @@ def axis_centres(ds: xr.Dataset, axis: str, name: str | None = None) -> np.ndarr
     if labels.dtype.kind not in "fiu":
         raise ValueError(f"{name!r} holds {labels.dtype} values, not numbers. Convert it first.")
     attrs = tuple((key, str(coordinate.attrs[key])) for key in _OF_AN_AXIS if key in coordinate.attrs)
-    return _centres(axis, name, labels.dtype, labels.tobytes(), attrs)
+    return _centres(axis, name, _is_pressure(ds, axis, name), labels.dtype, labels.tobytes(), attrs)
 
 
 def level_dim(grid: xr.Dataset) -> str | None:
@@ -144,12 +157,9 @@ def with_one_version(ds: xr.Dataset) -> xr.Dataset:
     """ERA5 splits a record into a final and a preliminary `expver`, each missing where the other is not."""
     if "expver" not in ds.dims:
         return ds
-    merged = {
-        name: xr.Variable(first.dims, first.data, variable.attrs)
-        for name, variable in ds.data_vars.variables.items()
-        if "expver" in variable.dims
-        for first in [
-            reduce(xr.Variable.fillna, (variable.isel(expver=n) for n in range(ds.sizes["expver"])))
-        ]
-    }
+    merged = {}
+    for name, variable in ds.data_vars.variables.items():
+        if "expver" in variable.dims:
+            first = reduce(xr.Variable.fillna, (variable.isel(expver=n) for n in range(ds.sizes["expver"])))
+            merged[name] = xr.Variable(first.dims, first.data, variable.attrs)
     return ds.isel(expver=0, drop=True).assign(merged)

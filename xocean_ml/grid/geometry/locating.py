@@ -11,10 +11,8 @@ from xocean_ml.compute.threads import map_threads, thread_count
 from xocean_ml.grid.geometry.axes import Axes, axis_centres, grid_axes, level_dim
 from xocean_ml.grid.geometry.edges import cell_bounds, is_periodic
 from xocean_ml.grid.geometry.positions import cell_positions, cell_steps
-from xocean_ml.grid.geometry.sphere import EARTH_RADIUS, unit_vectors
+from xocean_ml.grid.geometry.sphere import KM_PER_RADIAN, unit_vectors
 from xocean_ml.quantities.door.inputs import SURFACE_METRES
-
-KM_PER_RADIAN = EARTH_RADIUS / 1000
 
 
 class Bracket(NamedTuple):
@@ -59,12 +57,10 @@ def _place(
         inside = start - slack <= x < cells[1, cell] + slack
         offset = x - cells[2, cell] if inside else 0.0
         share = abs(offset) / cells[3, cell - (offset <= 0)]
+        # Arithmetic, since a branch on the side would be mispredicted half the time.
         beside = cell + (2 * (offset > 0) - 1) * (share > 0)
-        own[i], other[i], weight[i] = (
-            order[cell] if inside else -1,
-            order[beside - count * (beside == count)],
-            share,
-        )
+        own[i] = order[cell] if inside else -1
+        other[i], weight[i] = order[beside - count * (beside == count)], share
 
 
 def bracket(
@@ -117,6 +113,8 @@ class Locator:
         self.dims = axes.horizontal
         self.lat, self.lon = cell_positions(grid)
         self.rectilinear = axes.layout == "rectilinear"
+        #: The same positions without repeats: on a rectilinear grid, one column and one row.
+        self.positions = (self.lat[:, :1], self.lon[:1]) if self.rectilinear else (self.lat, self.lon)
         if self.rectilinear:
             self._bounds = cell_bounds(grid, "lat"), cell_bounds(grid, "lon")
         else:
@@ -145,11 +143,16 @@ class Locator:
             weight = np.where(at_edge | ~known, 0.0, np.minimum(np.abs(offset), 0.5))
             brackets.append(Bracket(index, np.where(weight > 0, other, index), weight))
         # The offsets lie in the tangent plane, where the far side of the globe would look close.
-        known &= np.linalg.norm(points - self._vectors[own], axis=1) * KM_PER_RADIAN < 2 * np.maximum(
-            *self.spacing(*own)
-        )
+        km = np.linalg.norm(points - self._vectors[own], axis=1) * KM_PER_RADIAN
+        known &= km < 2 * np.maximum(*self.spacing(*own))
         rows, columns = (found._replace(own=np.where(known, found.own, -1)) for found in brackets)
         return rows, columns
+
+    def cells(self, lat: np.ndarray, lon: np.ndarray, beyond: int) -> np.ndarray:
+        """The flat index of the cell at each position, or `beyond` where there is none."""
+        rows, columns = self.locate(lat, lon)
+        inside = (rows.own >= 0) & (columns.own >= 0)
+        return np.where(inside, rows.own * self.lat.shape[1] + columns.own, beyond)
 
     def _offsets(self, shift: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> list[np.ndarray]:
         """A displacement from a cell's centre, in rows and columns, by least squares."""
@@ -165,11 +168,10 @@ class Locator:
         if self.rectilinear:
             height, width = (np.radians(np.diff(bounds)[:, 0]) for bounds in self._bounds)
             width = np.where(width > 0, width, width.max())
-            steps = height[rows], width[columns] * np.cos(np.radians(self.lat[:, 0]))[rows]
+            tall, wide = height[rows], width[columns] * np.cos(np.radians(self.lat[:, 0]))[rows]
         else:
-            y, x = cell_steps(self._vectors, rows, columns)
-            steps = np.linalg.norm(y, axis=1), np.linalg.norm(x, axis=1)
-        return np.fmax(steps[0] * KM_PER_RADIAN, 1e-3), np.fmax(steps[1] * KM_PER_RADIAN, 1e-3)
+            tall, wide = (np.linalg.norm(step, axis=1) for step in cell_steps(self._vectors, rows, columns))
+        return np.fmax(tall * KM_PER_RADIAN, 1e-3), np.fmax(wide * KM_PER_RADIAN, 1e-3)
 
     @property
     def wraps(self) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from xocean_ml.grid.geometry.axes import Axes, axis_centres, grid_axes, in_our_units
-from xocean_ml.grid.geometry.sphere import unit_vectors
+from xocean_ml.grid.geometry.sphere import lat_lon, unit_vectors
 from xocean_ml.quantities.cf import bounds_name
 from xocean_ml.quantities.lookup import loaded
 
@@ -103,8 +103,6 @@ def cell_corners(grid: xr.Dataset, lat: np.ndarray, lon: np.ndarray) -> tuple[np
         guessed, known = corners.copy(), np.isfinite(lat) & np.isfinite(stated).all(axis=(2, 3))
         for place in _places(lat.shape).values():
             closeness = np.einsum("cvk,ck->cv", stated[known], guessed[place][known])
-            corners[place][known] = stated[
-                known, np.bincount(closeness.argmax(axis=-1), minlength=1).argmax()
-            ]
-    x, y, z = np.moveaxis(corners, -1, 0)
-    return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
+            usual = np.bincount(closeness.argmax(axis=-1), minlength=1).argmax()
+            corners[place][known] = stated[known, usual]
+    return lat_lon(corners)

@@ -176,6 +176,20 @@ def regrid(
         for "bilinear", which leaves the coast where it is, and 0 for "conservative", which loses nothing.
     whole_cell
         With "conservative": means over the whole cell, counting land as zero, and no coverage. For emissions.
+
+    Returns
+    -------
+    xarray.Dataset
+        The variables and their companions on the target's cells, in their own units.
+
+    Examples
+    --------
+    >>> fine = xo.sample_grid()[["sst"]]
+    >>> coarse = fine.tracer.regrid(10, "conservative")
+    >>> coarse.sst.shape
+    (12, 18, 36)
+    >>> bool(np.isclose(coarse.tracer.mean("sst").sst, fine.tracer.mean("sst").sst))
+    True
     """
     if method not in _LEAST_SHARE:
         raise ValueError(f"method={method!r} is unknown. Use 'bilinear', 'conservative' or 'nearest'.")

@@ -15,8 +15,8 @@ from xocean_ml.grid.geometry.axes import Axes
 from xocean_ml.grid.geometry.edges import cell_bounds
 from xocean_ml.grid.geometry.locating import Locator
 from xocean_ml.grid.geometry.positions import cell_steps
-from xocean_ml.grid.geometry.sizes import EARTH_RADIUS, areas
-from xocean_ml.grid.geometry.sphere import unit_vectors
+from xocean_ml.grid.geometry.sizes import areas
+from xocean_ml.grid.geometry.sphere import EARTH_RADIUS, lat_lon, unit_vectors
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.door.outputs import quantity_attrs
 from xocean_ml.quantities.table import describe
@@ -24,7 +24,6 @@ from xocean_ml.quantities.table import describe
 #: In degrees. A finer source is to be averaged to this first, or the points would miss some of its cells.
 FINEST_SOURCE = 0.25
 _WRF_POSITIONS = (("XLAT", "XLONG"), ("XLAT_M", "XLONG_M"))
-_IS_READ = "xocean_ml_model_cells"
 
 
 class _Weights(NamedTuple):
@@ -35,11 +34,17 @@ class _Weights(NamedTuple):
     is_global: bool
 
 
+def model_variables(file: xr.Dataset) -> xr.Dataset | None:
+    """In memory, the part of a model's file that `model_cells` reads; None if it finds no cells there."""
+    if (cells := model_cells(file)) is None:
+        return None
+    is_wrf = cells.lat.ndim == 2
+    return cells.rename(lat="XLAT", lon="XLONG") if is_wrf else cells
+
+
 def model_cells(target: xr.Dataset) -> xr.Dataset | None:
     """The `lat`, `lon` and any `area` of a WRF grid or of a list of columns; None for any other target."""
     names = next((pair for pair in _WRF_POSITIONS if set(pair) <= set(target.variables)), None)
-    if target.attrs.get(_IS_READ):
-        return target
     if names:
         first_step = [target.variables[name][(0,) * (target.variables[name].ndim - 2)] for name in names]
         lat, lon = (xr.Variable(one.dims, one.values.astype(float)) for one in first_step)
@@ -54,7 +59,7 @@ def model_cells(target: xr.Dataset) -> xr.Dataset | None:
     if not np.isfinite(lat.values + lon.values).all():
         raise ValueError("Some of the target's cells have no position. Give the model's whole grid.")
     lat.attrs, lon.attrs = quantity_attrs(describe("lat")), quantity_attrs(describe("lon"))
-    cells = xr.Dataset(coords={"lat": lat, "lon": lon}, attrs={_IS_READ: True})
+    cells = xr.Dataset(coords={"lat": lat, "lon": lon})
     area = target.variables.get("area")
     return cells.assign(area=(lat.dims, area.values)) if area is not None and area.dims == lat.dims else cells
 
@@ -70,10 +75,7 @@ def finest_step(grid: xr.Dataset) -> float:
 
 def _source_cells(locator: Locator, points: np.ndarray) -> np.ndarray:
     """The flat index of the source's cell under each vector, or the number of cells for one beyond it."""
-    x, y, z = points.T
-    rows, columns = locator.locate(np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x)))
-    inside = (rows.own >= 0) & (columns.own >= 0)
-    return np.where(inside, rows.own * locator.lat.shape[1] + columns.own, locator.lat.size)
+    return locator.cells(*lat_lon(points), beyond=locator.lat.size)
 
 
 def _grid_weights(source: xr.Dataset, cells: xr.Dataset) -> _Weights:

@@ -39,11 +39,12 @@ def axis_weights(source: xr.Dataset, target: xr.Dataset, axis: str, method: str)
         return overlaps(
             true_edges(source, axis).sure(axis_name(source, axis)), cell_bounds(target, axis), axis
         )
-    cells = (
-        depth_cells(source) if axis == "depth" else (axis_centres(source, axis), cell_bounds(source, axis))
-    )
-    found = bracket(*cells, axis_centres(target, axis), 360 if axis == "lon" else None)
-    weights = _interpolation(found.nearest() if method == "nearest" else found, cells[0].size)
+    if axis == "depth":
+        centres, bounds = depth_cells(source)
+    else:
+        centres, bounds = axis_centres(source, axis), cell_bounds(source, axis)
+    found = bracket(centres, bounds, axis_centres(target, axis), 360 if axis == "lon" else None)
+    weights = _interpolation(found.nearest() if method == "nearest" else found, centres.size)
     weights.eliminate_zeros()
     return weights
 
@@ -58,14 +59,13 @@ def horizontal_weights(source: xr.Dataset, target: xr.Dataset, method: str) -> t
         require_known_cells(source)
         return unchanged(1), esmf_weights(source, target, method, periodic=False)
     locator = Locator(source)
-    rows, columns = locator.locate(*(values.ravel() for values in cell_positions(target)))
-    inside = (rows.own >= 0) & (columns.own >= 0)
-    own = np.where(inside, rows.own * locator.lat.shape[1] + columns.own, -1)
+    lat, lon = cell_positions(target)
+    own = locator.cells(lat.ravel(), lon.ravel(), beyond=-1)
     weights = _interpolation(Bracket(own, own, np.zeros(own.size)), locator.lat.size)
     if method == "bilinear":
         # ESMF fills the hole at a periodic grid's pole, and leaves out the outer half of the edge cells.
         between = esmf_weights(source, target, method, periodic=locator.wraps)
-        mapped = inside & (between.sum(axis=1) > 0.5)
+        mapped = (own >= 0) & (between.sum(axis=1) > 0.5)
         weights = csr_array(between * mapped[:, None] + weights * ~mapped[:, None])
     weights.eliminate_zeros()
     return unchanged(1), weights

@@ -235,12 +235,25 @@ def open_grid(
     depths
         In m, for a model's terrain-following levels. By default the World Ocean Atlas's, down to the floor.
 
+    Returns
+    -------
+    xarray.Dataset
+        The grid, with dask arrays unless `chunks` is None. Verbs still take a variable by the file's name.
+
     Raises
     ------
     FileNotFoundError
         If nothing matches.
     ValueError
         For a damaged file, no latitude and longitude, different grids or times, or a field given twice.
+
+    Examples
+    --------
+    >>> axes = {"latitude": [10, 11], "longitude": [-41, -40]}
+    >>> xr.Dataset({"tos": (list(axes), np.full((2, 2), 25.0), {"units": "degC"})}, axes).to_netcdf("model.nc")
+    >>> with xo.open_grid("model.nc") as grid:
+    ...     grid.sst.dims, grid.sst.units
+    (('lat', 'lon'), 'degree_Celsius')
     """
     wanted = [variables] if isinstance(variables, str) else None if variables is None else list(variables)
     if not all(isinstance(word, str) for given in (names, units) for word in (given or {}).values()):

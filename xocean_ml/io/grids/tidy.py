@@ -11,7 +11,7 @@ import xarray as xr
 
 from xocean_ml.chemistry.wind import height_attrs
 from xocean_ml.io.conventions import FILE_ONLY, ORIGINAL_NAME, attrs_allow, tidy_attrs
-from xocean_ml.quantities.cf import bounds_name, is_height
+from xocean_ml.quantities.cf import ALSO_CALLED, bounds_name, is_height
 from xocean_ml.quantities.door.field import SOURCE
 from xocean_ml.quantities.lookup import AmbiguousError, find_optional, identify, temperature_scale
 from xocean_ml.quantities.provenance import VERSION
@@ -212,6 +212,8 @@ def with_tidy_attrs(ds: xr.Dataset, former: Mapping[str, str]) -> xr.Dataset:
             variable.attrs["standard_name"] = scale
         if former.get(name) == "SALT" and "nlat" in variable.dims:
             variable.attrs["units"] = "1"  # POP labels its practical salinity "gram/kilogram".
+        if name in former and name not in AXES and former[name] not in QUANTITIES:
+            variable.attrs[ALSO_CALLED] = former[name]
         if name in ("lat", "lon"):
             variable.attrs.setdefault("units", QUANTITIES[name].units)
         variable.attrs = tidy_attrs(variable.attrs, QUANTITIES.get(name))

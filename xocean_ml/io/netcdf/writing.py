@@ -137,6 +137,13 @@ def to_netcdf(
         If the file exists and `overwrite` is false.
     ValueError
         For nothing to write, a `month` axis without its years, or an axis with repeated values.
+
+    Examples
+    --------
+    >>> metadata = {"title": "Sea surface temperature", "climatology_period": "1991-2020"}
+    >>> path = xo.sample_grid().tracer.to_netcdf("sst.nc", metadata, variables="sst")
+    >>> xo.open_grid(path, chunks=None).attrs["Conventions"]
+    'CF-1.11, ACDD-1.3'
     """
     with replacing(path, overwrite) as temporary:
         product = _archive(ds, metadata, variables, dtype, "to_netcdf")
@@ -159,9 +166,28 @@ def to_zarr(
     overwrite: bool = False,
     dtype: str | None = None,
 ) -> Path:
-    """Write what `to_netcdf` would, with the same arguments, as a Zarr store (format 2, consolidated).
+    """Write what `to_netcdf` would as a Zarr store (format 2, consolidated).
 
     Under a dask client the workers write, so they must all see `path`.
+
+    Parameters
+    ----------
+    path
+        The folder to write.
+    metadata, variables, overwrite, dtype
+        As for `to_netcdf`.
+
+    Returns
+    -------
+    pathlib.Path
+        The store, which `open_grid` opens again.
+
+    Examples
+    --------
+    >>> metadata = {"climatology_period": "1991-2020"}
+    >>> path = xo.sample_grid().tracer.to_zarr("sst.zarr", metadata, variables="sst")
+    >>> xo.open_grid(path).sst.shape
+    (12, 90, 180)
     """
     with replacing(path, overwrite) as temporary:
         product = _archive(ds, metadata, variables, dtype, "to_zarr")

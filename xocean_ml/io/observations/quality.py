@@ -127,11 +127,22 @@ def quality_control(ds: xr.Dataset, rules: RuleLike | Iterable[RuleLike] = "wang
         `{"variable": "dms", "min": 0.1, "max": 100, "units": "nmol L-1"}`. They apply in order, so a sample
         counts against the first that it breaks. A missing value breaks no rule; an impossible one does.
 
+    Returns
+    -------
+    xarray.Dataset
+        The samples that break no rule.
+
     Raises
     ------
     ValueError
         If a rule is malformed, or its variable is absent and it is not `optional`. In the preset, every
         rule but the one for DMS is optional.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"lat": 10, "lon": -40, "dms [nM]": [2.0, 250.0, 4.0]})
+    >>> xo.read_observations(table).tracer.quality_control({"variable": "dms", "max": 100}).dms.values
+    array([2., 4.])
     """
     ds, checked = plain(ds), _rules(rules)
     ledger: Ledger = Counter()
@@ -147,12 +158,13 @@ def quality_control(ds: xr.Dataset, rules: RuleLike | Iterable[RuleLike] = "wang
                 f"Quality control drops samples along one dimension, but {rule.variable!r} has {dims}. Stack "
                 "them into one, or mask a grid with ds.where(...)."
             )
-        failed = np.zeros(ds.sizes[dims[0]], bool)
+        kept = np.ones(ds.sizes[dims[0]], bool)
         for reason, found in failures.items():
-            new = np.broadcast_to(found.values, failed.shape) & ~failed
-            ledger[rule.variable, f"sample dropped: {reason}"] += int(new.sum())
-            failed |= new
-        ds = ds.isel({dims[0]: ~failed}) if failed.any() else ds
+            before = np.count_nonzero(kept)
+            kept &= ~found.values
+            ledger[rule.variable, f"sample dropped: {reason}"] += before - np.count_nonzero(kept)
+        # Positions, since a mask would be turned into them again for each variable.
+        ds = ds if kept.all() else ds.isel({dims[0]: np.flatnonzero(kept)})
     step = rules if isinstance(rules, str) else ", ".join(rule.variable for rule in checked)
     return with_step(with_ledger(ds, ledger), Step("quality_control", remark=step))
 
@@ -165,6 +177,14 @@ def removed(ds: xr.Dataset) -> pd.DataFrame:
     pandas.DataFrame
         The columns `variable`, `reason` and `count`. A reason that starts with "sample dropped" counts
         whole samples; the others count values that were made missing. Empty if nothing is on record.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"lat": 10, "lon": -40, "dms [nM]": [2.0, 250.0, -999, 4.0]})
+    >>> xo.read_observations(table).tracer.quality_control({"variable": "dms", "max": 100}).tracer.removed()
+      variable                     reason  count
+    0      dms            fill value -999      1
+    1      dms  sample dropped: above 100      1
     """
     rows = [(*cause, count) for cause, count in ledger_of(ds).items()]
     return pd.DataFrame(rows, columns=["variable", "reason", "count"]).astype({"count": int})

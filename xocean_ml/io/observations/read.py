@@ -205,6 +205,14 @@ def read_observations(
         If a file is damaged, empty or ambiguous. The message names the file, the place and the remedy.
     FileNotFoundError
         If nothing matches a path or pattern.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"Latitude": [10, 11], "Longitude": -40, "Ba [nmol/kg]": [41.2, -999]})
+    >>> table.to_csv("bottles.csv", index=False)
+    >>> samples = xo.read_observations("bottles.csv")
+    >>> samples.barium.values, samples.barium.units
+    (array([41.2,  nan]), 'nmol kg-1')
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal={decimal!r} must be '.' or ','.")

@@ -16,7 +16,7 @@ from xocean_ml.io.observations.columns.companions import (
     spread_out,
     with_companions,
 )
-from xocean_ml.io.observations.columns.context import reconsider, settle_u10
+from xocean_ml.io.observations.columns.context import depth_from_z, reconsider, settle_u10
 from xocean_ml.io.observations.columns.dates import month_numbers, sampling_time
 from xocean_ml.io.observations.columns.flags import apply_flag, take_flags
 from xocean_ml.io.observations.columns.headers import LABELS, TIME_PARTS, identifier, key
@@ -31,7 +31,7 @@ from xocean_ml.io.observations.table import AS_READ, MISSING_WORDS, OBS, Column,
 from xocean_ml.quantities.cf import ALSO_CALLED, HEADER
 from xocean_ml.quantities.door.outputs import quantity_attrs
 from xocean_ml.quantities.lookup import identify
-from xocean_ml.quantities.table import QUANTITIES
+from xocean_ml.quantities.table import QUANTITIES, describe
 from xocean_ml.quantities.units import normalise
 
 _CHOSEN = -1
@@ -182,9 +182,8 @@ def _variable(column: Column, meaning: str | None = None) -> xr.Variable:
 def _rivals(meaning: str, columns: list[Column]) -> list[Column]:
     """The columns that make up a quantity, best first."""
     columns = sorted(columns, key=lambda column: (column.rank, key(column.name) != meaning))
-    columns = (
-        [column for column in columns if not column.blank().all()] or columns[:1] if columns[1:] else columns
-    )
+    if len(columns) > 1:
+        columns = [column for column in columns if not column.blank().all()] or columns[:1]
     plain = [column for column in columns if column.rank == headers.PLAIN]
     if len(plain) > 1 and meaning not in LABELS and sum(key(column.name) == meaning for column in plain) != 1:
         raise ValueError(
@@ -233,9 +232,12 @@ def _merge(
 def _free_name(column: Column, taken: set[str]) -> str:
     """A name that no other variable has, and that would not pass for a quantity that the column is not."""
     name = identifier(column.name)
-    mistaken = column.meaning is None and headers.recognise(name)[0] in QUANTITIES
-    if headers.recognise(name)[0] in ("ph", "pco2", "fco2"):
+    seems = headers.recognise(name)[0]
+    mistaken = column.meaning is None and seems in QUANTITIES
+    if seems in ("ph", "pco2", "fco2"):
         mistaken = mistaken and identify(name).name in QUANTITIES
+    elif not column.units and describe(seems or "").alias_needs_unit:
+        mistaken = mistaken and name == seems
     if name in taken or mistaken:
         name = identifier(
             column.header if column.header != column.name else f"{column.name} {column.units or ''}"
@@ -247,33 +249,25 @@ def _free_name(column: Column, taken: set[str]) -> str:
     return f"{name}_{number}" if reserved else name
 
 
-def tidy(table: Table, options: Options) -> xr.Dataset:
-    """The Dataset for one table."""
-    table.drop_empty()
-    settle_glodap(table)
-    take_copied_marks(table)
-    prefer_adjusted(table, options)
-    _refuse_summary(table)
-    _interpret(table, options)
+def _make_numeric(column: Column, table: Table, options: Options) -> Counter[str]:
+    """Read a column's numbers, and count the fills that went. A quantity must have some."""
+    if column.meaning in ("time", *LABELS):
+        return Counter()
+    if column.meaning == "month":
+        month_numbers(column)
+    dropped = clean_numbers(column, table, options)
+    if column.meaning in (*QUANTITIES, *TIME_PARTS) and not column.is_numeric:
+        if column.rank == _CHOSEN or column.meaning in QUANTITIES:
+            problem = f"which is not a number. Correct it, or pass columns={{{column.name!r}: None}}."
+            raise bad_cell(column, ~column.blank(), problem)
+        column.meaning = None
+    return dropped
+
+
+def _clean(table: Table, options: Options) -> dict[Column, Counter[str]]:
+    """Blank the fills and the flagged values, and count them by column and reason."""
     flags = take_flags(table, options)
-    dropped: dict[Column, Counter[str]] = {column: Counter() for column in table.columns}
-    for column in table.columns:
-        if column.meaning == "month":
-            month_numbers(column)
-        if column.meaning not in ("time", *LABELS):
-            dropped[column] += clean_numbers(column, table, options)
-        if (
-            column.meaning in (*QUANTITIES, *TIME_PARTS)
-            and column.meaning != "time"
-            and not column.is_numeric
-        ):
-            if column.rank == _CHOSEN or column.meaning in QUANTITIES:
-                raise bad_cell(
-                    column,
-                    ~column.blank(),
-                    f"which is not a number. Correct it, or pass columns={{{column.name!r}: None}}.",
-                )
-            column.meaning = None
+    dropped = {column: _make_numeric(column, table, options) for column in table.columns}
     for flag in flags:
         for column, counts in apply_flag(flag).items():
             dropped[column] += counts
@@ -282,6 +276,21 @@ def tidy(table: Table, options: Options) -> xr.Dataset:
             dropped[column] += clean_numbers(column, table, options)  # A speed has more fills.
         settle_limits(column)
     link_errors(table)
+    if depth := depth_from_z(table, options):
+        table.columns.append(depth)
+        dropped[depth] = Counter()
+    return dropped
+
+
+def tidy(table: Table, options: Options) -> xr.Dataset:
+    """The Dataset for one table."""
+    table.drop_empty()
+    settle_glodap(table)
+    take_copied_marks(table)
+    prefer_adjusted(table, options)
+    _refuse_summary(table)
+    _interpret(table, options)
+    dropped = _clean(table, options)
 
     groups: dict[str, list[Column]] = {}
     for column in table.columns:
@@ -317,12 +326,11 @@ def tidy(table: Table, options: Options) -> xr.Dataset:
             name = names[column] = _free_name(column, taken)
             variables[name] = _variable(column)
             taken.add(name)
-        if (own := identifier(column.name)) not in (*QUANTITIES, *variables) and names[
-            column
-        ] not in COORDINATES:
-            variables[names[column]].attrs[ALSO_CALLED] = own
-        if names[column] not in companions:
-            companions[names[column]] = companions_of(column, variables[names[column]])
-        ledger.update({(names[column], reason): count for reason, count in dropped[column].items()})
+        name, own = names[column], identifier(column.name)
+        if own not in (*QUANTITIES, *variables) and name not in COORDINATES:
+            variables[name].attrs[ALSO_CALLED] = own
+        if name not in companions:
+            companions[name] = companions_of(column, variables[name])
+        ledger.update({(name, reason): count for reason, count in dropped[column].items()})
     ds = xr.Dataset(with_companions(variables, companions))
     return with_ledger(ds.set_coords([name for name in COORDINATES if name in ds]), ledger)

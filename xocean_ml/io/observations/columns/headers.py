@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from xocean_ml.io.observations.table import Column
-from xocean_ml.quantities.table import QUANTITIES
+from xocean_ml.quantities.table import QUANTITIES, describe
 from xocean_ml.quantities.units import conversion, is_unit, normalise
 
 #: Ranks of the columns that hold one quantity, best first.
@@ -178,6 +178,8 @@ def meaning_of(column: Column) -> tuple[str | None, int]:
     """Like `recognise`, but a unit of another kind overrules the name, as in "oxygen [%]"."""
     meaning, rank = recognise(column.name)
     units = column.units
+    if not units and describe(meaning or "").alias_needs_unit and column.name != meaning:
+        return None, rank
     if not units or meaning not in QUANTITIES or meaning in ("month", "lat", "lon"):
         return meaning, rank
     if meaning == "time":
