@@ -11,6 +11,7 @@ from tests.benchmarks import (
     analysis,
     density,
     files,
+    formats,
     groups,
     harness,
     learning,
@@ -21,7 +22,7 @@ from tests.benchmarks import (
 
 known = {
     group.__name__: group
-    for module in (verbs, analysis, plots, density, trends, groups, aligning, learning, files)
+    for module in (verbs, analysis, plots, density, trends, groups, aligning, learning, files, formats)
     for group in module.GROUPS
 }
 if unknown := set(sys.argv[1:]) - known.keys():

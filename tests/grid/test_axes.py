@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from xocean_ml.grid.geometry.axes import Axes, unwrapped
 from xocean_ml.grid.geometry.edges import cell_bounds, is_periodic
-from xocean_ml.grid.geometry.sphere import chord_to_km, unit_vectors
+from xocean_ml.grid.geometry.sphere import chord_to_km, km_between, lat_lon, unit_vectors
 
 
 def test_layouts():
@@ -62,3 +62,13 @@ def test_one_cell_needs_bounds():
         cell_bounds(ds, "lon")
     ds.lon.attrs["bounds"] = "edges"
     assert cell_bounds(ds, "lon").tolist() == [[0, 360]]
+
+
+def test_positions_come_back_from_vectors_and_both_great_circles_agree():
+    rng = np.random.default_rng(0)
+    lat, lon = rng.uniform(-89, 89, (2, 50)), rng.uniform(-180, 180, (2, 50))
+    starts, ends = vectors = unit_vectors(lat, lon)
+    np.testing.assert_allclose(lat_lon(3 * vectors), [lat, lon], atol=1e-9)
+    expected = 6371 * np.arccos((starts * ends).sum(axis=-1))
+    np.testing.assert_allclose(chord_to_km(np.linalg.norm(starts - ends, axis=-1)), expected)
+    np.testing.assert_allclose(list(map(km_between, lat[0], lon[0], lat[1], lon[1])), expected)

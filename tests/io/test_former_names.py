@@ -12,7 +12,7 @@ THETAS = ["theta", "THETA", "potemp"]
 
 
 def table(**columns):
-    return pd.DataFrame({"lat": [10.0, 11, 12, 13], "lon": -40.0, **columns})
+    return pd.DataFrame(columns).assign(lat=lambda frame: 10.0 + frame.index, lon=-40.0)
 
 
 @pytest.mark.parametrize(
@@ -21,10 +21,10 @@ def table(**columns):
     + [("AOU", " [umol/kg]"), ("AOU", ""), ("sigma_theta", " [kg/m3]"), ("sigma_theta", "")],
 )
 def test_verbs_take_a_column_by_its_own_name(name, unit):
-    values = np.array([21.0, 22, 24, 25])
+    values = np.array([21.0, 22, 22.5, 23.5, 24, 25])
     ds = xo.read_observations(table(**{name + unit: values, "y": 2 * values}))
     assert next(iter(ds.tracer.mean(name).values())) == 23
-    assert ds.tracer.quality_control({"variable": name, "min": 22}).sizes["obs"] == 3
+    assert ds.tracer.quality_control({"variable": name, "min": 22}).sizes["obs"] == 5
     model = ds.tracer.fit("y", [name], "linear", validation=None)
     np.testing.assert_allclose(ds.tracer.predict(model, name="fitted").fitted, 2 * values, rtol=1e-3)
 

@@ -24,7 +24,9 @@ def test_every_layout_opens_and_gives_a_mean(data):
     for path in sorted((data / "layouts").iterdir()):
         with xo.open_grid(path) as grid:
             name = next(iter(grid.data_vars))
-            assert np.isfinite(grid.tracer.mean(name)[name]), path.name
+            mean, values = float(grid.tracer.mean(name)[name]), grid[name].values
+            assert np.nanquantile(values, 0.01) <= mean <= np.nanquantile(values, 0.99), path.name
+            assert np.nanmax(np.abs(values)) < 1e6, path.name  # No fill is left.
 
 
 def test_nemo(data):

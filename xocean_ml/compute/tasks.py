@@ -23,7 +23,9 @@ def progress(items: Iterable[Item] | None, label: str, total: int | None = None)
     """
     from tqdm.auto import tqdm
 
-    hidden = True if is_serial() else (False if "ipykernel" in sys.modules else None)
+    hidden = None  # tqdm then shows it only on a terminal.
+    if is_serial() or "ipykernel" in sys.modules:
+        hidden = is_serial()
     return tqdm(items, desc=label, total=total, delay=_QUIET_SECONDS, leave=False, disable=hidden)
 
 

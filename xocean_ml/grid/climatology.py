@@ -9,6 +9,7 @@ import xarray as xr
 
 from xocean_ml.grid.fields import field_names
 from xocean_ml.grid.geometry.axes import Axes, with_one_version
+from xocean_ml.grid.monthly import by_month
 from xocean_ml.grid.totals.durations import durations
 from xocean_ml.quantities.cf import is_flag
 from xocean_ml.quantities.door.companions import APPLICABLE_MEANINGS, COMPANIONS, at_every_step
@@ -73,14 +74,13 @@ def _step_weights(ds: xr.Dataset, time: str, dim: str) -> np.ndarray:
     series = [str(name) for name in ds.data_vars if dim in ds.variables[name].dims]
     found = durations(ds, next(iter(series), time), time)
     spacing = Steps(ds, time).spacing
-    longest = (
-        found.days.max()
-        if found.sized
-        else max((averaging_days(ds, name) or 0 for name in series), default=0)
-    )
-    is_monthly = all(claimed_days(ds.variables[name]) == MEAN_MONTH for name in series)
-    if not found.sized and spacing.size and not is_monthly:
-        longest = max(longest, spacing.min())
+    if found.sized:
+        longest = found.days.max()
+    else:
+        longest = max((averaging_days(ds, name) or 0 for name in series), default=0)
+        is_monthly = all(claimed_days(ds.variables[name]) == MEAN_MONTH for name in series)
+        if spacing.size and not is_monthly:
+            longest = max(longest, spacing.min())
     if longest > LONGEST_MONTH:
         raise ValueError(
             f"The steps of {time!r} cover {longest:.0f} days, too long to give months. If they are monthly "
@@ -102,27 +102,13 @@ def _with_wind_moments(ds: xr.Dataset, dim: str) -> xr.Dataset:
     if is_resolved("wind_speed"):
         speed = inputs.get("wind_speed")
     elif not inputs.has("wind_speed") and is_resolved("eastward_wind") and is_resolved("northward_wind"):
-        speed = added["wind_speed"] = (
-            inputs.get("eastward_wind") ** 2 + inputs.get("northward_wind") ** 2
-        ) ** 0.5
+        east, north = inputs.get("eastward_wind"), inputs.get("northward_wind")
+        speed = added["wind_speed"] = (east**2 + north**2) ** 0.5
     else:
         return ds
     if not inputs.has("wind_speed_squared"):
         added["wind_speed_squared"] = speed**2
     return ds.assign({name: (v.dims, v.data, quantity_attrs(describe(name))) for name, v in added.items()})
-
-
-def _by_month(variable: xr.Variable, dim: str, groups: list[np.ndarray], weights: xr.Variable) -> xr.Variable:
-    if dim not in variable.dims:
-        return variable
-    means = []
-    for steps in groups:
-        values, weight = variable.isel({dim: steps}), weights.isel({dim: steps})
-        covered = (values.notnull() * weight).sum(dim, skipna=False)
-        total = (values.fillna(0) * weight).sum(dim, skipna=False)
-        means.append(total / covered.where(covered > 0))
-    mean = xr.Variable.concat(means, "month").transpose(*("month" if d == dim else d for d in variable.dims))
-    return xr.Variable(mean.dims, mean.data.astype("f4" if variable.dtype == "f4" else "f8"))
 
 
 def _monthly_field(field: Field, dim: str, groups: list[np.ndarray], days: xr.Variable) -> Field:
@@ -134,13 +120,13 @@ def _monthly_field(field: Field, dim: str, groups: list[np.ndarray], days: xr.Va
     for suffix, companion in field.companions.items():
         kind = COMPANIONS[suffix]
         if kind.averages != "never":
-            mean = _by_month(companion, dim, groups, days if kind.moves == "weight" else weights)
+            mean = by_month(companion, dim, groups, days if kind.moves == "weight" else weights)
             if kind.of_the_values and dim in companion.dims:  # It must describe every value in the mean.
                 lacking = (field.values.notnull() & companion.isnull()).astype(np.float32)
-                mean = mean.where(_by_month(lacking, dim, groups, days) == 0)
+                mean = mean.where(by_month(lacking, dim, groups, days) == 0)
             mean = at_every_step(mean) if kind.averages == "every" else mean
             companions[suffix] = xr.Variable(mean.dims, mean.data, companion.attrs | said)
-    values = _by_month(field.values, dim, groups, weights)
+    values = by_month(field.values, dim, groups, weights)
     return replace(field, values=values, attrs=field.attrs | said, companions=companions, vouched=None)
 
 

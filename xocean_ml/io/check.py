@@ -50,15 +50,15 @@ class CheckResult:
         return self.passed and not self.archive_requests
 
     def __str__(self) -> str:
-        sections = {
-            f"CF-1.11: {'passed' if self.passed else 'failed'}.": self.cf_problems,
-            f"ACDD 1.3: {'an archive will still ask for more' if self.archive_requests else 'complete'}.": (
-                self.archive_requests
-            ),
-        } | ({"Known messages that need no action:": self.unavoidable} if self.unavoidable else {})
-        return "\n".join(
-            line for head, items in sections.items() for line in (head, *(f"  {i}" for i in items))
-        )
+        lines = ["CF-1.11: passed." if self.passed else "CF-1.11: failed."]
+        lines += [f"  {problem}" for problem in self.cf_problems]
+        lines += [
+            f"ACDD 1.3: {'an archive will still ask for more' if self.archive_requests else 'complete'}."
+        ]
+        lines += [f"  {request}" for request in self.archive_requests]
+        if self.unavoidable:
+            lines += ["Known messages that need no action:", *(f"  {known}" for known in self.unavoidable)]
+        return "\n".join(lines)
 
 
 def _suite() -> Any:
@@ -127,22 +127,23 @@ def check_file(path: str | os.PathLike[str]) -> CheckResult:
         with file:
             # The check of taxon names asks a web service.
             results = suite.run_all(file, [_CF, _ACDD], skip_checks=["check_taxa"])
-            # Only a grid gets its time coverage from its climatology's years.
-            is_dated = "time" in file.variables or getattr(file, "featureType", "") == "point"
-            is_climatology = bool(file.get_variables_by_attributes(climatology=lambda name: name is not None))
             is_points = getattr(file, "featureType", "") == "point"
-
+            # Only a grid gets its time coverage from its climatology's years.
+            is_dated = "time" in file.variables or is_points
+            is_climatology = bool(file.get_variables_by_attributes(climatology=lambda name: name is not None))
+    cf_results, cf_crashes = results[_CF]
+    acdd_results, acdd_crashes = results[_ACDD]
     if is_points:
         # In compliance-checker 6.1 the first fails on every point collection, the second on a missing date.
-        results[_CF][1].pop("check_domain_variables", None)
-        results[_ACDD][1].pop("check_time_extents", None)
+        cf_crashes.pop("check_domain_variables", None)
+        acdd_crashes.pop("check_time_extents", None)
     problems, requests, unavoidable = [], [], []
-    for section, message in _failures(results[_CF][0]):
+    for section, message in _failures(cf_results):
         if "leap_seconds" in message:
             unavoidable.append("The checker asks for units_metadata on time, which CF-1.11 itself forbids.")
         else:
             problems.append(f"{section}: {message.rstrip('.')}.")
-    for section, message in _failures(results[_ACDD][0]):
+    for section, message in _failures(acdd_results):
         if message == "standard_name" and (variable := re.match(r'variable "(.*)"', section)):
             unavoidable.append(
                 f"{variable[1]!r} has no standard name. Where CF defines none, none is invented."
@@ -154,8 +155,6 @@ def check_file(path: str | os.PathLike[str]) -> CheckResult:
             )
         else:
             requests.append(_request(section, message, is_dated))
-    for found, standard in ((problems, _CF), (requests, _ACDD)):
-        found += [
-            f"The check {name} could not run: {error}." for name, (error, _) in results[standard][1].items()
-        ]
+    for found, crashes in ((problems, cf_crashes), (requests, acdd_crashes)):
+        found += [f"The check {name} could not run: {error}." for name, (error, _) in crashes.items()]
     return CheckResult(*(tuple(dict.fromkeys(found)) for found in (problems, requests, unavoidable)))

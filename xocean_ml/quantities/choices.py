@@ -10,5 +10,5 @@ def suggestion(word: object, choices: Iterable[object], lead: str = "Choose from
     """The closest choice, if one is close, and then all of them."""
     names = list(map(str, choices))
     close = difflib.get_close_matches(str(word), names, 1)
-    listed = ", ".join(names[:_MOST_LISTED]) + ", ..." * (len(names) > _MOST_LISTED)
+    listed = ", ".join([*names[:_MOST_LISTED], "..."] if len(names) > _MOST_LISTED else names)
     return (f"Did you mean {close[0]!r}? " if close else "") + f"{lead}: {listed or 'none'}."

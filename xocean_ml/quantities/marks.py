@@ -39,7 +39,8 @@ class Marks(NamedTuple):
 
 def rounded(axis: str, positions: np.ndarray) -> np.ndarray:
     """Positions at the precision of the marks."""
-    return np.asarray(positions).round(_AXES[axis][0])
+    decimals, _ = _AXES[axis]
+    return np.asarray(positions).round(decimals)
 
 
 def _squared(axis: str, start: np.ndarray) -> np.ndarray:
@@ -54,7 +55,8 @@ def new_marks(
     check = {"long_name": f"check value, which shows whether the {axis} axis was averaged"} | attrs
     marks = {f"{axis}_check": xr.Variable(like.dims, _squared(axis, start).reshape(like.shape), check, KEPT)}
     if width is not None:
-        sizes = {"long_name": f"size of each cell along {axis}, in {_AXES[axis][1]}"}
+        _, unit = _AXES[axis]
+        sizes = {"long_name": f"size of each cell along {axis}, in {unit}"}
         marks[f"{axis}_width"] = xr.Variable(like.dims, rounded(axis, width).reshape(like.shape), sizes)
     return marks
 

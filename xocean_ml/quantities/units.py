@@ -165,7 +165,10 @@ def _powers(text: str) -> dict[str, int] | None:
             return None
         divide, opens, word, exponent, closes = term.groups()
         sign = (-1 if divide else 1) * group_sign
-        group_sign = 1 if closes else sign if opens else group_sign
+        if closes:
+            group_sign = 1
+        elif opens:
+            group_sign = sign
         power = sign * int(exponent or 1)
         if word == "M" and abs(power) > 1:  # No one squares a molarity.
             parts = {"m": power}
@@ -209,7 +212,7 @@ def _with_symbols(text: str) -> str:
     def short(found: re.Match[str]) -> str:
         unit = _WORDS.get(found[1].lower(), found[1]) if len(found[1]) > 4 else found[1]
         label = _SYMBOLS.get(re.split("[ _-]", found[2])[0].lower(), found[2])
-        return f"{unit} {label}{' ' * found[0].endswith('_')}"
+        return f"{unit} {label} " if found[0].endswith("_") else f"{unit} {label}"
 
     return _SPELLED_OUT.sub(short, text)
 

@@ -93,9 +93,9 @@ class _Reader:
         if calendar.dim and field.sizes[calendar.dim] == 1 and not (axes.time or axes.month):
             calendar.dim = None
         level = self.level_dim if self.level_dim in field.dims else None
-        return calendar, None if level and field.sizes[level] == 1 and not (
-            axes.depth or self.bottom
-        ) else level
+        if level and field.sizes[level] == 1 and not (axes.depth or self.bottom):
+            level = None
+        return calendar, level
 
     def _read(self, field: xr.Variable, time: str | None, level: str | None, mode: int) -> xr.Variable:
         """Value, origin and level along the first dimension."""
@@ -122,8 +122,9 @@ class _Reader:
         field = self.inputs.field(name, mend=True).without("filled")
 
         def read(variable: xr.Variable, labels: bool) -> xr.Variable:
-            mode = BOTTOM if self.bottom and level else NEAREST if labels else method
-            return self._read(variable, calendar.dim, level, mode)
+            if self.bottom and level:
+                return self._read(variable, calendar.dim, level, BOTTOM)
+            return self._read(variable, calendar.dim, level, NEAREST if labels else method)
 
         def move(companion: xr.Variable, is_label: bool) -> xr.Variable:
             if companion.dtype.kind != "f" or not {*field.values.dims} <= {*companion.dims}:
@@ -134,9 +135,8 @@ class _Reader:
         if identify(name, field.attrs).name == "ice" and not self.inputs.has("sst"):
             # With no temperature, a cell without ice may be open water, which must not take the pack's.
             values, origin = values.where(origin == FROM_GRID), origin.where(origin == FROM_GRID)
-        found = replace(field.moved(values, move), names={}, lost_coverage=False).with_companions(
-            filled=origin
-        )
+        moved = replace(field.moved(values, move), names={}, lost_coverage=False)
+        found = moved.with_companions(filled=origin)
         found.attrs.update(height_attrs(self.grid, name))
         found.attrs.pop(AVERAGING_PERIOD, None)
         if (days := averaging_days(self.grid, name)) is not None:
@@ -250,7 +250,8 @@ def collocate(
     for name in sorted(names, key=lambda name: meanings[name] not in WATER):
         found, height = read(name, LINEAR if method == "linear" else NEAREST)
         ds = merge(ds, found, meanings[name])
-        heights += [] if height is None else [height]
+        if height is not None:
+            heights.append(height)
     ds = _with_heights(ds, heights) if bottom else ds
 
     labels = {dim: grid.variables[dim] for dim in ds.dims if dim in grid.indexes and dim not in read.ds.dims}

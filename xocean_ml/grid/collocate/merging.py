@@ -13,7 +13,7 @@ from xocean_ml.quantities.door.inputs import SURFACE_METRES, Inputs
 from xocean_ml.quantities.lookup import find_optional, identify
 from xocean_ml.quantities.table import QUANTITIES, describe
 from xocean_ml.quantities.time.periods import AVERAGING_PERIOD
-from xocean_ml.quantities.units import CELSIUS
+from xocean_ml.quantities.units import CELSIUS, normalise
 
 ORIGINS = ("measured", "from_grid", "from_nearest_sea_cell")
 #: Merged first, since the density that links per-litre and per-kilogram units comes from them.
@@ -32,8 +32,8 @@ def meaning_of(grid: xr.Dataset, name: str) -> str | None:
         return None
 
 
-def _bare(variable: xr.Variable, like: xr.Variable | None = None) -> xr.Variable:
-    return xr.Variable(variable.dims, variable.data, None if like is None else like.attrs)
+def _bare(variable: xr.Variable) -> xr.Variable:
+    return xr.Variable(variable.dims, variable.data)
 
 
 def _convert(
@@ -52,7 +52,7 @@ def _convert(
     def read(variable: xr.Variable, label: str, units: str | None) -> xr.Variable:
         return Inputs(samples.assign({label: variable}), {meaning: label}, guard=False).get(meaning, units)
 
-    wanted_units = Inputs(xr.Dataset({meaning: _bare(like, like)})).units(meaning)
+    wanted_units = normalise(wanted, describe(meaning)) if wanted else describe(meaning).units
     if meaning not in WATER:
         return read(values, name, wanted_units)
     # Inputs converts only towards in situ temperature and practical salinity. The scales differ by a nearly
@@ -60,7 +60,8 @@ def _convert(
     wanted_units = CELSIUS if wanted_units == "IPTS-68" else wanted_units
     guess = goal = read(values, name, wanted_units)
     for _ in range(3):
-        guess = _bare(guess + (goal - read(_bare(guess, like), like_name, wanted_units)))
+        labelled = xr.Variable(guess.dims, guess.data, like.attrs)
+        guess = _bare(guess + (goal - read(labelled, like_name, wanted_units)))
     return guess
 
 
@@ -71,9 +72,8 @@ def _surface_twin(samples: xr.Dataset, found: Field, meaning: str | None) -> xr.
         return None
     like = xr.Variable(found.values.dims, found.values.data, found.attrs)
     values = _convert(samples, samples.variables[name], name, like, found.name, twin)
-    if (
-        origin := Inputs(samples, guard=False).field(name, suffixes=["filled"]).companions.get("filled")
-    ) is not None:
+    origin = Inputs(samples, guard=False).field(name, suffixes=["filled"]).companions.get("filled")
+    if origin is not None:
         values = values.where(origin == 0)
     if Axes.of(samples).depth:
         values = values.where(~(Inputs(samples).get("depth") > SURFACE_METRES))

@@ -10,7 +10,7 @@ from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import loaded
 from xocean_ml.quantities.time.averaging import averaging_days, claimed_days
 from xocean_ml.quantities.time.dates import DAY, from_seconds, is_dates
-from xocean_ml.quantities.time.periods import MONTH_DAYS
+from xocean_ml.quantities.time.periods import AVERAGING_PERIOD, MONTH_DAYS, period_text
 from xocean_ml.quantities.time.steps import Steps
 
 _DAY = np.timedelta64(1, "D")
@@ -104,9 +104,8 @@ class Calendar:
         coordinate = loaded(grid.variables[name])
         self.cyclic = name == axes.month or "climatology" in coordinate.attrs | coordinate.encoding
         period = averaging_days(grid, field)
-        annual = self.cyclic and not (
-            period and 28 <= period <= 31 and "averaging_period" in grid[field].attrs
-        )
+        is_one_month = period and 28 <= period <= 31 and AVERAGING_PERIOD in grid[field].attrs
+        annual = self.cyclic and not is_one_month
         if single and name == axes.time and (annual or not is_dates(coordinate.values)):
             self.dim = None
         elif name == axes.month:
@@ -129,9 +128,8 @@ class Calendar:
         steps = np.diff(np.sort(self.centres))
         if not dates.size or np.isnat(dates).any() or (steps == 0).any():
             raise ValueError(f"The grid's {name!r} has no, missing or repeated dates. Drop those steps.")
-        period = period or (
-            float(np.median(steps)) if steps.size else claimed_days(grid.variables[field]) or 1.0
-        )
+        if not period:
+            period = float(np.median(steps)) if steps.size else claimed_days(grid.variables[field]) or 1.0
         own = Steps(grid, name)
         if (edges := own.recorded) is not None:
             lengths = np.diff(edges) / DAY
@@ -143,7 +141,7 @@ class Calendar:
                 return
             period = float(np.median(lengths))
         self.monthly = period >= 28
-        unit = "M" if 28 <= period <= 31 else "Y" if 360 <= period <= 366 else None
+        unit = {"P1M": "M", "P1Y": "Y"}.get(period_text(period))
         if unit or (period == 1 and not steps.size):
             start = dates.astype(f"datetime64[{unit or 'D'}]")
             self.bounds = np.column_stack([_days(start), _days(start + 1)])
@@ -173,4 +171,6 @@ class Calendar:
     def locate(self, moments: np.ndarray, interpolate: bool | None) -> Bracket:
         """The steps of some moments. By default only steps shorter than a month are interpolated."""
         found = bracket(self.centres, self.bounds, moments, 12 if self.cyclic else None, closed=False)
-        return found if (not self.monthly if interpolate is None else interpolate) else found.nearest()
+        if interpolate is None:
+            interpolate = not self.monthly
+        return found if interpolate else found.nearest()

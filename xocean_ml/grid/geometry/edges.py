@@ -216,12 +216,9 @@ def cell_bounds(ds: xr.Dataset, axis: str) -> np.ndarray:
     centres = axis_centres(ds, axis, name)
     bounds = _evidence(ds, axis, name, centres, trust_bounds=True).bounds
     gaps = gaps_between(bounds) if _may_have_gaps(bounds) else np.empty(0)
-    if (
-        gaps.size
-        and gaps.max() > _LEAST_GAP
-        and (np.median(gaps) > 0.01 if axis == "depth" else is_strided(bounds))
-    ):
-        bounds = halfway(centres, axis, name)
+    if gaps.size and gaps.max() > _LEAST_GAP:
+        is_thinned = np.median(gaps) > 0.01 if axis == "depth" else is_strided(bounds)
+        bounds = halfway(centres, axis, name) if is_thinned else bounds
     return _tidied(bounds, axis, centres)
 
 

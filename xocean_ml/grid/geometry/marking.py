@@ -29,11 +29,11 @@ def _has_lazy_marks(ds: xr.Dataset, axis: str) -> bool:
 
 def _is_marked(ds: xr.Dataset, axis: str, name: str) -> bool:
     """Whether an axis has marks that are whole and its own, or that show an average."""
-    parts = [ds.variables.get(f"{axis}_{part}") for part in ("check", "width")]
-    if parts[0] is None:
+    check, width = (ds.variables.get(f"{axis}_{part}") for part in ("check", "width"))
+    if check is None:
         return False
     centres = axis_centres(ds, axis, name)
-    key = (axis, centres.tobytes(), *(part.values.tobytes() for part in parts if part is not None))
+    key = (axis, centres.tobytes(), *(part.values.tobytes() for part in (check, width) if part is not None))
     if key in tuple(_found_marked):
         return True
     known = axis_marks(ds, axis, name, centres)

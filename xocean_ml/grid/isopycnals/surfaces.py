@@ -78,8 +78,8 @@ def _on_surfaces(
     def move(values: xr.Variable, is_label: bool) -> xr.Variable:
         if columns.dim not in values.dims:
             return values
-        *inputs, found = on_time_axis(ds, [depth, values, field.values, surfaces])
-        return columns.at(inputs[0], inputs[1], inputs[2], found, is_label)
+        levels, values, witness, found = on_time_axis(ds, [depth, values, field.values, surfaces])
+        return columns.at(levels, values, witness, found, is_label)
 
     moved = field.without("applicable").moved(move(field.values, field.is_flag), move)
     further = {}

@@ -16,7 +16,8 @@ _esmf_lock = threading.Lock()  # ESMF keeps global state.
 def _as_dataset(arrays: dict[str, np.ndarray]) -> xr.Dataset:
     variables = {}
     for name, values in arrays.items():
-        dims = ("y", "x") if values.ndim == 2 else ("y",) if name.startswith("lat") else ("x",)
+        along = "y" if name.startswith("lat") else "x"
+        dims = ["y", "x"] if values.ndim == 2 else [along]
         variables[name] = ([f"{dim}_b" if name.endswith("_b") else dim for dim in dims], np.array(values))
     return xr.Dataset(variables)
 
@@ -65,20 +66,15 @@ def esmf_weights(source: xr.Dataset, target: xr.Dataset, method: str, periodic: 
         ) from error
 
     conservative = method == "conservative"
-    (old, old_index), (new, new_index) = (
-        _describe(source, conservative, True),
-        _describe(target, conservative, False),
-    )
+    old, old_index = _describe(source, corners=conservative, is_source=True)
+    new, new_index = _describe(target, corners=conservative, is_source=False)
     with _esmf_lock:
         found = xesmf.Regridder(
             old, new, method, periodic=periodic, ignore_degenerate=True, unmapped_to_nan=False
         ).weights.data
     rows, columns = new_index[found.coords[0]], old_index[found.coords[1]]
-    kept = (
-        (found.data > 1e-12)
-        & (rows >= 0)
-        & (columns >= 0)
-        & (_first_copies(source)[columns] if conservative else True)
-    )
+    kept = (found.data > 1e-12) & (rows >= 0) & (columns >= 0)
+    if conservative:
+        kept &= _first_copies(source)[columns]
     shape = tuple(cell_positions(grid)[0].size for grid in (target, source))
     return csr_array((found.data[kept], (rows[kept], columns[kept])), shape=shape)

@@ -52,10 +52,8 @@ class _Regridder:
     ) -> list[xr.Variable]:
         """The outputs of a `Remap`, with the dimensions in the field's own order."""
         in_depth = self.old_level in field.dims
-        old, new = (
-            (level, *dims) if in_depth else dims
-            for level, dims in ((self.old_level, self.old), (self.new_level, self.new))
-        )
+        old = (self.old_level, *self.old) if in_depth else self.old
+        new = (self.new_level, *self.new) if in_depth else self.new
         leading = [dim for dim in field.dims if dim not in old]
         if clash := set(leading) & set(new):
             raise ValueError(f"{clash.pop()!r} is a dimension of the target and of the data. Rename one.")
@@ -99,35 +97,39 @@ def _regrid_field(regridder: _Regridder, field: Field, method: str, least: float
         if (wet := wet_share(regridder.source, field.name)) is not None:
             weights = wet if coverage is None else wet * coverage
 
-    def regrid_values(values: xr.Variable) -> list[xr.Variable]:
+    def regrid_values(values: xr.Variable) -> tuple[xr.Variable, xr.Variable | None]:
+        """The means, and for "conservative" the share of each cell that has values."""
         if not conservative:
-            return regridder(values, method, least=least)
+            return regridder(values, method, least=least)[0], None
         fitting = weights if weights is not None and {*weights.dims} <= {*values.dims} else None
-        return regridder(values, method, "mean and share", least, fitting)
+        mean, share = regridder(values, method, "mean and share", least, fitting)
+        return mean, share
 
-    values, *share = (
-        [regridder.labels(field.values, method)] if field.is_flag else regrid_values(field.values)
-    )
-    reached = (
-        regridder(xr.ones_like(field.values, np.float32), method)[0].notnull()
-        if share and whole_cell
-        else None
-    )
+    if field.is_flag:
+        values, share = regridder.labels(field.values, method), None
+    else:
+        values, share = regrid_values(field.values)
+    reached = None
+    if share is not None and whole_cell:
+        reached = regridder(xr.ones_like(field.values, np.float32), method)[0].notnull()
 
     def diluted(mean: xr.Variable) -> xr.Variable:
-        return mean if reached is None else (mean * share[0]).where(share[0] > 0, 0).where(reached)
+        if share is None or reached is None:
+            return mean
+        return (mean * share).where(share > 0, 0).where(reached)
 
     def move(companion: xr.Variable, is_label: bool) -> xr.Variable:
         if is_label:
             return regridder.labels(companion.where(present()), method).where(values.notnull())
-        return diluted(regrid_values(companion)[0])
+        mean, _ = regrid_values(companion)
+        return diluted(mean)
 
     moved = field.moved(diluted(values), move)
-    if share and whole_cell:
-        return moved
-    if share:
+    if share is not None:
+        if whole_cell:
+            return moved
         attrs = {WHOLE_CELL: 1.0} if coverage is None or WHOLE_CELL in coverage.attrs else {}
-        return moved.with_companions(coverage=xr.Variable(share[0].dims, share[0].data, attrs))
+        return moved.with_companions(coverage=xr.Variable(share.dims, share.data, attrs))
     if coverage is not None:
         return moved.with_companions(
             coverage=regridder(coverage.where(present()), method)[0].where(values.notnull(), 0)

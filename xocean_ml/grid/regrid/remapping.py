@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,8 +13,14 @@ from xocean_ml.compute.threads import map_threads, serial, thread_count
 from xocean_ml.grid.regrid.weights import Weights
 
 CHUNK_CELLS = 1_000_000
-#: A sparse matrix as a kernel takes it: where each row starts, the columns, the weights.
-Matrix = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+class Matrix(NamedTuple):
+    """A sparse matrix as a kernel takes it. Row `n` has the entries from `starts[n]` to `starts[n + 1]`."""
+
+    starts: np.ndarray
+    sources: np.ndarray
+    weights: np.ndarray
 
 
 @kernel
@@ -31,16 +37,19 @@ def _average(
 ) -> None:
     """Fill some lines of `means` and, unless it is empty, `shares`. An empty `coverage` counts as 1."""
     total, share = np.empty(values.shape[3]), np.empty(values.shape[3])
-    height, depth = len(rows[0]) - 1, len(levels[0]) - 1
-    for line in range(lines[0], lines[1]):
+    height, depth = len(rows.starts) - 1, len(levels.starts) - 1
+    for line in range(*lines):
         outer, level, row = line // (height * depth), line // height % depth, line % height
         total[:] = 0.0
         share[:] = 0.0
-        for k in range(levels[0][level], levels[0][level + 1]):
-            for j in range(rows[0][row], rows[0][row + 1]):
-                weight, source = levels[2][k] * rows[2][j], values[outer, levels[1][k], rows[1][j]]
+        for k in range(levels.starts[level], levels.starts[level + 1]):
+            for j in range(rows.starts[row], rows.starts[row + 1]):
+                weight, source = (
+                    levels.weights[k] * rows.weights[j],
+                    values[outer, levels.sources[k], rows.sources[j]],
+                )
                 if coverage.size:
-                    covered = coverage[outer, levels[1][k], rows[1][j]]
+                    covered = coverage[outer, levels.sources[k], rows.sources[j]]
                     for x in range(source.size):
                         if abs(source[x]) < math.inf and covered[x] > 0:
                             total[x] += weight * covered[x] * source[x]
@@ -52,9 +61,9 @@ def _average(
                     share[x] += weight if valid else 0.0
         for column in range(means.shape[1]):
             cell_total, cell_share = 0.0, 0.0
-            for i in range(columns[0][column], columns[0][column + 1]):
-                cell_total += columns[2][i] * total[columns[1][i]]
-                cell_share += columns[2][i] * share[columns[1][i]]
+            for i in range(columns.starts[column], columns.starts[column + 1]):
+                cell_total += columns.weights[i] * total[columns.sources[i]]
+                cell_share += columns.weights[i] * share[columns.sources[i]]
             enough = cell_share > 0 and cell_share >= least
             means[line, column] = cell_total / cell_share if enough else math.nan
             if shares.size:
@@ -71,23 +80,23 @@ def _heaviest(
     picks: np.ndarray,
 ) -> None:
     """Fill some lines of `picks` with the value that has the most weight."""
-    height, depth = len(rows[0]) - 1, len(levels[0]) - 1
-    for line in range(lines[0], lines[1]):
+    height, depth = len(rows.starts) - 1, len(levels.starts) - 1
+    for line in range(*lines):
         outer, level, row = line // (height * depth), line // height % depth, line % height
         for column in range(picks.shape[1]):
             picks[line, column], best = math.nan, 0.0
-            for k in range(levels[0][level], levels[0][level + 1]):
-                for j in range(rows[0][row], rows[0][row + 1]):
-                    for i in range(columns[0][column], columns[0][column + 1]):
-                        value = values[outer, levels[1][k], rows[1][j], columns[1][i]]
-                        weight = levels[2][k] * rows[2][j] * columns[2][i]
+            for k in range(levels.starts[level], levels.starts[level + 1]):
+                for j in range(rows.starts[row], rows.starts[row + 1]):
+                    for i in range(columns.starts[column], columns.starts[column + 1]):
+                        value = values[outer, levels.sources[k], rows.sources[j], columns.sources[i]]
+                        weight = levels.weights[k] * rows.weights[j] * columns.weights[i]
                         if weight > best and abs(value) < math.inf:
                             picks[line, column], best = value, weight
 
 
 def _matrix(weights: csr_array) -> Matrix:
     # Unsigned, so that the kernels need not allow for negative indices.
-    return frozen(weights.indptr, np.uint32), frozen(weights.indices, np.uint32), frozen(weights.data)
+    return Matrix(frozen(weights.indptr, np.uint32), frozen(weights.indices, np.uint32), frozen(weights.data))
 
 
 @dataclass(frozen=True)
@@ -109,15 +118,16 @@ class Remap:
 
     def _block(self, values: np.ndarray, coverage: np.ndarray | None = None) -> np.ndarray:
         leading = values.shape[:-3]
-        new, old = zip(*(matrix.shape for matrix in self.weights), strict=True)
+        levels, rows, columns = (matrix.shape[0] for matrix in self.weights)
+        old = [matrix.shape[1] for matrix in self.weights]
         values = frozen(values, working_dtype(values))
         values = values.reshape(math.prod(leading), *old)
         coverage = frozen(np.empty((0,) * 4) if coverage is None else coverage.reshape(values.shape))
-        count = len(values) * new[0] * new[1]
-        result: np.ndarray = np.empty((self._outputs, count, new[2]), self.dtype)
+        count = len(values) * levels * rows
+        result: np.ndarray = np.empty((self._outputs, count, columns), self.dtype)
         shares = result[1] if self._outputs == 2 else result[0, :0]
         matrices = [_matrix(matrix) for matrix in self.weights]
-        step = max(1, math.ceil(count / thread_count()), CHUNK_CELLS // 10 // max(old[2], new[2]))
+        step = max(1, math.ceil(count / thread_count()), CHUNK_CELLS // 10 // max(old[-1], columns))
 
         def run(start: int) -> None:
             lines = (start, min(start + step, count))
@@ -127,7 +137,7 @@ class Remap:
                 _average(values, coverage, *matrices, self.least - 1e-9, lines, result[0], shares)
 
         map_threads(run, range(0, count, step))
-        return result.reshape(self._outputs, *leading, new[0], *self.shape)
+        return result.reshape(self._outputs, *leading, levels, *self.shape)
 
     def __call__(self, *arrays: Any) -> Any:
         """Regrid the values, weighted by their coverage if that is given too. Dask in, dask out."""

@@ -177,7 +177,8 @@ def _joined(reader: _Reader, source: Source | Iterable[Source], opened: ExitStac
     sources = {item if isinstance(item, Path) else id(item): item for item in expand(source)}
     parts, records = [], []
     for number, item in enumerate(sources.values(), 1):
-        path, raw = (item, opened.enter_context(open_file(item))) if isinstance(item, Path) else (None, item)
+        path = item if isinstance(item, Path) else None
+        raw = opened.enter_context(open_file(item)) if isinstance(item, Path) else item
         label = path.name if path else f"Dataset {number}"
         try:
             ds = reader.read(raw, label)
@@ -193,11 +194,9 @@ def _joined(reader: _Reader, source: Source | Iterable[Source], opened: ExitStac
     if len(parts) > 1 and VERSION not in ds.attrs:  # Files of one step each have a spacing only now.
         ds = _with_averaging_periods(ds)
     ds = with_inputs(ds, records).set_coords(sorted(measure_names(ds)))
-    return (
-        ds
-        if UNMARKED in ds.attrs
-        else marked(ds, trust_bounds=all(VERSION in part.ds.attrs for part in parts))
-    )
+    if UNMARKED in ds.attrs:
+        return ds
+    return marked(ds, trust_bounds=all(VERSION in part.ds.attrs for part in parts))
 
 
 def open_grid(
@@ -255,7 +254,8 @@ def open_grid(
     ...     grid.sst.dims, grid.sst.units
     (('lat', 'lon'), 'degree_Celsius')
     """
-    wanted = [variables] if isinstance(variables, str) else None if variables is None else list(variables)
+    variables = [variables] if isinstance(variables, str) else variables
+    wanted = None if variables is None else list(variables)
     if not all(isinstance(word, str) for given in (names, units) for word in (given or {}).values()):
         raise ValueError("names= and units= take text, as in names={'sst': 'TEMP'} and units={'sst': 'K'}.")
     if depths is not None and not (np.ndim(depths) == 1 and len(depths) and np.min(depths) >= 0):

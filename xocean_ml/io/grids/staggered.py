@@ -78,9 +78,8 @@ def _on_one_vertical(ds: xr.Dataset, wanted: Collection[str]) -> xr.Dataset:
         return ds
     longest = max(filter(None, homes.values()), key=ds.sizes.__getitem__, default=None)
     for dim in (dim for dim in axes if longest and dim != longest and dim in homes.values()):
-        if np.array_equal(
-            ds[dim], ds[longest][: ds.sizes[dim]]
-        ):  # POP keeps plankton on its top levels alone.
+        # POP keeps plankton on its top levels alone.
+        if np.array_equal(ds[dim], ds[longest][: ds.sizes[dim]]):
             upper = {name: ds.variables[name] for name, home in homes.items() if home == dim}
             below = {dim: (0, ds.sizes[longest] - ds.sizes[dim])}
             for name, variable in upper.items():

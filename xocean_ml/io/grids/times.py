@@ -162,13 +162,9 @@ def _with_bounds_from_attrs(ds: xr.Dataset) -> xr.Dataset:
     """Bounds for a producer's one step, where its stated coverage is one day or one stated period."""
     time = ds.variables.get("time")
     is_producers = VERSION not in ds.attrs and STEPS not in ds.attrs and not MARKS & ds.variables.keys()
-    if (
-        not is_producers
-        or time is None
-        or time.shape != (1,)
-        or time.dtype.kind != "M"
-        or bounds_name(ds, "time")
-    ):
+    if not is_producers or time is None:
+        return ds
+    if time.shape != (1,) or time.dtype.kind != "M" or bounds_name(ds, "time"):
         return ds
     start, end = _coverage(ds)
     days = next(iter(producers_claims(ds)), 1.0)

@@ -69,11 +69,8 @@ def _with_space_axis(ds: xr.Dataset, axis: str) -> xr.Dataset:
     attrs |= {"positive": "down"} if axis == "depth" else {}
     attrs |= {"axis": _AXIS_LETTERS[axis]} if coordinate.ndim < 2 else {}
     values = in_our_units(ds, axis, axis, coordinate)
-    values = (
-        values.astype(np.float32)
-        if np.array_equal(values, coordinate.values, True) and coordinate.dtype == np.float32
-        else values
-    )
+    if coordinate.dtype == np.float32 and np.array_equal(values, coordinate.values, equal_nan=True):
+        values = values.astype(np.float32)
     added: dict[str, Any] = {}
     has_cells = coordinate.dims == (axis,) or (coordinate.ndim == 0 and f"{axis}_check" in ds.coords)
     if axis == "lat" and are_cells_averaged(ds, axis):

@@ -67,16 +67,16 @@ def _as_written(inputs: Inputs, name: str) -> dict[str, xr.Variable]:
         return {name: variable}
     field = inputs.field(name)
     for suffix, companion in field.companions.items():
-        if (
-            COMPANIONS[suffix].averages == "every" and companion.dtype.kind == "f"
-        ):  # xarray may have averaged it.
+        # xarray may have averaged such a flag.
+        if COMPANIONS[suffix].averages == "every" and companion.dtype.kind == "f":
             field = field.with_companions(**{suffix: companion.copy(data=at_every_step(companion).data)})
     return (field if variable.dtype.kind == "f" else replace(field, values=variable)).variables(checked=False)
 
 
 def selected(ds: xr.Dataset, variables: str | Iterable[str] | None) -> xr.Dataset:
     """The chosen variables with their companions, coordinates, bounds and cell measures."""
-    inputs, fields = Inputs(ds, guard=False), dict[str, xr.Variable]()
+    inputs = Inputs(ds, guard=False)
+    fields: dict[str, xr.Variable] = {}
     for name in _chosen_names(ds, variables):
         if empty := [dim for dim, size in ds.variables[name].sizes.items() if size == 0]:
             raise ValueError(f"There is nothing to write: {empty[0]!r} is empty. Check the selection.")
@@ -273,6 +273,8 @@ def with_cf_variables(ds: xr.Dataset, dtype: Any) -> xr.Dataset:
         stored[name].encoding = stored[str(coordinate)].encoding | {"_FillValue": None, "coordinates": None}
     # Bounds are written as plain variables, or xarray would list them in a global attribute.
     # cdo gives the samples' dimension the meaning of the last coordinate, which must be the longitude.
-    order = dict.fromkeys([*(name for name in ds.coords if name not in AXES), *AXES[:1:-1], "lat", "lon"])
+    order = dict.fromkeys(
+        [*(name for name in ds.coords if name not in AXES), *reversed(AXES[2:]), "lat", "lon"]
+    )
     coords = {name: stored.pop(str(name)) for name in order if name in ds.coords and name not in bounds}
     return xr.Dataset(stored, coords, ds.attrs)

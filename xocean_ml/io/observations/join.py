@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -62,7 +63,9 @@ def _joined(parts: Sequence[xr.Dataset], labels: Sequence[str], name: str, ledge
                 f"{own.attrs.get('units', 'none')} in {labels[at]}" for at, own in holders.items()
             )
             raise ValueError(f"The files disagree on the unit of {name!r}: {stated}. {error}") from error
-    blank = np.nan if numeric else np.datetime64("NaT", "ns") if kinds == {"M"} else np.array("", object)
+    blank: Any = np.nan if numeric else np.array("", object)
+    if kinds == {"M"}:
+        blank = np.datetime64("NaT", "ns")
     pieces = [
         holders[at].values if at in holders else np.full(part.sizes[OBS], blank)
         for at, part in enumerate(parts)

@@ -150,7 +150,8 @@ class Inputs:
         scale, offset, power = conversion(str(own), units, quantity, f"the {suffix} of {quantity.name}")
         if (scale, offset, power) == (1, 0, 0):
             return companion
-        moved = self._per_density(companion.astype(float) * scale + offset * (scales == "value"), power)
+        shift = offset if scales == "value" else 0.0
+        moved = self._per_density(companion.astype(float) * scale + shift, power)
         return xr.Variable(moved.dims, moved.data, companion.attrs | {"units": units})
 
     def field(

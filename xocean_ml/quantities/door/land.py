@@ -84,9 +84,8 @@ class Land:
                 continue
             if name and self.ds.variables[name].dtype.kind == "f":
                 dims = self.ds.variables[name].dims
-                if len(dims) > 1 or (
-                    len(dims) == 1 and dims[0] != "obs" and dims[0] != "time" and dims[0] in self.ds.indexes
-                ):
+                is_axis = len(dims) == 1 and dims[0] not in ("obs", "time") and dims[0] in self.ds.indexes
+                if len(dims) > 1 or is_axis:
                     names.append(name)
         return names
 

@@ -112,14 +112,10 @@ class Screen:
     def __call__(self, values: np.ndarray, whole: bool = False) -> np.ndarray:
         """Values that need no change come back as they are, uncopied."""
         values = self._screened(np.asarray(values, working_dtype(values)), whole)
-        if (
-            self.mend
-            and self.quantity.name == "ice"
-            and self.to_table.scale == 0.01
-            and is_ice_fraction(values)
-        ):
+        is_ice_in_percent = self.quantity.name == "ice" and self.to_table.scale == 0.01
+        if self.mend and is_ice_in_percent and is_ice_fraction(values):
             values = values * 100
-        if self.to_wanted[:2] == (1.0, 0.0):
+        if self.to_wanted.scale == 1 and self.to_wanted.offset == 0:
             return values
         return np.multiply(values, self.to_wanted.scale, dtype=np.float64) + self.to_wanted.offset
 
@@ -164,7 +160,7 @@ def screen_for(
     if "scale_factor" in variable.attrs or "add_offset" in variable.attrs:
         raise ValueError(f"{label!r} is still packed. Unpack it with xarray.decode_cf, or use open_grid.")
     units = str(variable.attrs.get("units", "")).strip() or None
-    steps = [Conversion(), Conversion()]
+    to_table = to_wanted = Conversion()
     if units is None and wanted is not None and not quantity.unit_optional:
         raise ValueError(
             f"{label!r} has no unit, and units are never guessed. Say what it is, for instance "
@@ -172,16 +168,17 @@ def screen_for(
         )
     if units is not None and quantity.name != "month":
         try:
-            steps = [conversion(units, goal or units, quantity, label) for goal in (quantity.units, wanted)]
+            to_table = conversion(units, quantity.units or units, quantity, label)
+            to_wanted = conversion(units, wanted or units, quantity, label)
         except ValueError:
             if guard:
                 raise
             quantity = Quantity(label, label, molar_mass=quantity.molar_mass)
-            steps[1] = conversion(units, wanted or units, quantity, label)
+            to_table, to_wanted = Conversion(), conversion(units, wanted or units, quantity, label)
     if quantity.name == "depth" and str(variable.attrs.get("positive", "")).lower() == "up":
-        steps = [step._replace(scale=-step.scale) for step in steps]
-    low, high = sorted(_as_given(limit, steps[0]) for limit in quantity.plausible)
-    return Screen(label, units, quantity, Fills.of(variable, (low, high)), steps[0], steps[1], guard, mend)
+        to_table, to_wanted = (step._replace(scale=-step.scale) for step in (to_table, to_wanted))
+    low, high = sorted(_as_given(limit, to_table) for limit in quantity.plausible)
+    return Screen(label, units, quantity, Fills.of(variable, (low, high)), to_table, to_wanted, guard, mend)
 
 
 def converted(

@@ -113,15 +113,14 @@ def _from_text(column: Column, table: Table, options: Options, dropped: Counter[
     ):
         return None
     limits = [_UNDETECTED.fullmatch(cell) if is_measurement(column) else None for cell in cells]
-    typed, cells = (
-        cells,
-        [(limit[1] or "") if limit else cell for limit, cell in zip(limits, cells, strict=True)],
-    )
+    typed = cells
+    cells = [(limit[1] or "") if limit else cell for limit, cell in zip(limits, typed, strict=True)]
     undetected = np.array([*map(bool, limits), False])
     marks = evident_marks(cells)
     mark = options.decimal or (marks.pop() if len(marks) == 1 else None)
     # A lone "1,234" is read only by the file's own decimal mark, never as thousands.
-    doubtful = "" if mark else "." if table.decimal == "," else ","
+    other_mark = "." if table.decimal == "," else ","
+    doubtful = "" if mark else other_mark
     numbers = np.array([_number(cell, mark or table.decimal or ".") for cell in cells] + [np.nan])
     wrong, uncertain = np.zeros((2, len(numbers)), bool)
     counts = np.bincount(codes[codes >= 0])
@@ -222,9 +221,8 @@ def _evident_codes(
 ) -> list[float]:
     """The codes for no value that only the column's other values give away."""
     if fills or max(-low, high) >= _HUGE:
-        values = values[
-            ~np.isin(values, np.array(fills, np.result_type(values, 1.0))) & (abs(values) < _HUGE)
-        ]
+        is_fill = np.isin(values, np.array(fills, np.result_type(values, 1.0)))
+        values = values[~is_fill & (abs(values) < _HUGE)]
     return [*(_low_codes(values, column) if low <= -9 else ()), *_high_codes(values, column, high)]
 
 
@@ -250,8 +248,9 @@ def clean_numbers(column: Column, table: Table, options: Options) -> Counter[str
     if low <= -9 or high >= 99:
         fills += _evident_codes(values, column, fills, low, high)
     tests = {f"fill value {fill:g}": values == fill for fill in fills}
-    if max(-low, high) >= (_HUGE if column.meaning else _LARGEST):
-        tests["infinite or huge value"] = np.abs(values) >= (_HUGE if column.meaning else _LARGEST)
+    too_large = _HUGE if column.meaning else _LARGEST
+    if max(-low, high) >= too_large:
+        tests["infinite or huge value"] = np.abs(values) >= too_large
     for reason, found in tests.items():
         if count := np.count_nonzero(found):
             dropped[reason] += int(count)

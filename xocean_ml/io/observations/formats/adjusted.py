@@ -64,24 +64,22 @@ def prefer_adjusted(table: Table, options: Options) -> None:
     named = {column.name.upper(): column for column in table.columns}
     names = [name.removesuffix("_ADJUSTED") for name in named if name.endswith("_ADJUSTED")]
     is_argo = bool({"PLATFORM_NUMBER", "CYCLE_NUMBER"} & named.keys())
-    table.fills += (99999.0,) * is_argo
+    if is_argo:
+        table.fills += (99999.0,)
     _keep_changed(named)
     names = [name for name in names if is_argo or f"{name}_ADJUSTED_QC" in named]
     profiles = _profiles(named, table.length) if names else np.empty(0, int)
     for name in names:
-        adjusted, flags, error = (named.get(f"{name}_ADJUSTED{end}") for end in ("", "_QC", "_ERROR"))
         raw, raw_flags = named.get(name), named.get(f"{name}_QC")
-        assert adjusted is not None
+        adjusted, flags = named[f"{name}_ADJUSTED"], named.get(f"{name}_ADJUSTED_QC")
+        error = named.get(f"{name}_ADJUSTED_ERROR")
         for column in filter(None, (raw, adjusted, error)):
             clean_numbers(column, table, options)
         chosen = _is_adjusted(name, named, profiles) if raw else np.ones(table.length, bool)
-        if flags or raw_flags:
+        if kept := flags or raw_flags:
             own, other = (as_text(each.values) if each else "" for each in (flags, raw_flags))
-            kept = flags or raw_flags
-            assert kept is not None
-            kept.values = np.where(chosen, np.where(own == _CHANGED, _PROBABLY_GOOD, own), other).astype(
-                object
-            )
+            accepted = np.where(own == _CHANGED, _PROBABLY_GOOD, own)
+            kept.values = np.where(chosen, accepted, other).astype(object)
             kept.name, kept.scheme = f"{adjusted.name[: len(name)]}_QC", kept.scheme or "argo"
             kept.targets = [raw or adjusted]
             table.columns = [column for column in table.columns if column is not raw_flags or column is kept]

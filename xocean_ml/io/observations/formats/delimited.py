@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -75,11 +75,18 @@ def _is_data(cell: str) -> bool:
     return is_number(cell) or bool(re.match(r"\d+[-/:.]\d", cell))
 
 
-def _best_header(rows: list[list[str]], named: set[str], exact: bool) -> tuple[tuple[int, int], int]:
+class _Score(NamedTuple):
+    """How much a row looks like a header."""
+
+    known_names: int
+    names: int
+
+
+def _best_header(rows: list[list[str]], named: set[str], exact: bool) -> tuple[_Score, int]:
     """The score and the index of the likeliest header: the most known names, then the most names."""
     widths = Counter(len(row) for row in rows if any(map(_is_data, row[:60])))
     width = max(widths, key=lambda size: widths[size] * size, default=0)
-    best = ((0, 0), -1)
+    best, best_index = _Score(0, 0), -1
     for index, row in enumerate(rows):
         words = [cell for cell in row if cell and cell not in MISSING_WORDS and not _is_data(cell)]
         known = sum(
@@ -90,11 +97,11 @@ def _best_header(rows: list[list[str]], named: set[str], exact: bool) -> tuple[t
             break
         aligned = len(row) == width or not width
         plausible = aligned if exact else known > 1 or (2 * len(row) > width and not numbers)
-        if plausible and len(row) > 1 and (known, len(words)) > best[0]:
-            best = ((known, len(words)), index)
-        if numbers and best[1] not in (-1, index) and best[0][0] > 1 and len(row) >= width:
+        if plausible and len(row) > 1 and (known, len(words)) > best:
+            best, best_index = _Score(known, len(words)), index
+        if numbers and best_index not in (-1, index) and best.known_names > 1 and len(row) >= width:
             break
-    return best
+    return best, best_index
 
 
 def _holds_units(row: list[str], below: list[list[str]]) -> bool:
@@ -113,25 +120,21 @@ def find_layout(raw: bytes, options: Options) -> Layout:
     named = {str(label).casefold() for pair in options.columns.items() for label in pair}
     commented = [(line.lstrip("# "), end) for line, end in comments[-1:]]
     for lines in (head, commented + head):
-        found: list[tuple[tuple[int, int], str, list[list[str]], int]] = []
+        found: list[tuple[_Score, str, list[list[str]], int]] = []
         for delimiter in _DELIMITERS:
             if delimiter != WHITESPACE or not found:
                 rows = [_split(line, delimiter) for line, _ in lines]
                 score, index = _best_header(rows, named, exact=delimiter == WHITESPACE)
-                if index >= 0 and (score[0] > 1 or any(len(row) > 1 for row in rows[index + 1 :])):
+                if index >= 0 and (score.known_names > 1 or any(len(row) > 1 for row in rows[index + 1 :])):
                     found.append((score, delimiter, rows, index))
         if found:
             _, delimiter, rows, index = max(found, key=lambda candidate: candidate[0])
             below = rows[index + 1 : index + 20]
             units = below[0] if below and _holds_units(below[0], below[1:]) else []
-            start = lines[index + bool(units)][1]
-            if (
-                not units
-                and index
-                and _holds_units(rows[index - 1], below)
-                and len(rows[index - 1]) == len(rows[index])
-            ):
-                units = rows[index - 1]
+            _, start = lines[index + 1 if units else index]
+            above = rows[index - 1] if index else []
+            if not units and len(above) == len(rows[index]) and _holds_units(above, below):
+                units = above
             return Layout(delimiter, rows[index], units, start)
     raise ValueError(
         "No header was found. A table needs a line that names its columns (two or more), above the data and "
@@ -256,9 +259,8 @@ def _is_regular(raw: bytes, layout: Layout, arrays: list[np.ndarray]) -> bool:
     for mark in (b"#", b"!", b"//"):
         if raw.find(mark[:1], start) >= 0 and raw.find(b"\n" + mark, start - 1) >= 0:
             return False
-    if (
-        arrays[0].dtype == object and (arrays[0] == layout.headers[0]).any()
-    ):  # Joined files repeat their header.
+    # Joined files repeat their header.
+    if arrays[0].dtype == object and (arrays[0] == layout.headers[0]).any():
         return False
     if raw.find(b'"', start) >= 0 and raw.count(b"\n", start) + (not raw.endswith(b"\n")) != rows:
         return False

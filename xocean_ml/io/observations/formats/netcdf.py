@@ -66,9 +66,8 @@ def _text(values: np.ndarray) -> np.ndarray:
     """Stripped strings. Each distinct one is made once, since a station's label repeats for every sample."""
     codes, distinct = pd.factorize(values.astype(object))
     cells = [cell.decode(errors="replace") if isinstance(cell, bytes) else cell for cell in distinct]
-    return np.array([*(cell.strip("\0 ") if isinstance(cell, str) else cell for cell in cells), ""], object)[
-        codes
-    ]
+    stripped = [cell.strip("\0 ") if isinstance(cell, str) else cell for cell in cells]
+    return np.array([*stripped, ""], object)[codes]
 
 
 def _with_parameter_modes(ds: xr.Dataset) -> xr.Dataset:
@@ -212,14 +211,16 @@ def _warn_of_left_out(columns: dict[str, Column], ds: xr.Dataset, rows: Rows) ->
     )
 
 
+def _odv_flag(cell: str | float) -> str:
+    if isinstance(cell, str):
+        return cell
+    return chr(int(cell)) if cell >= ord("0") else str(int(cell))
+
+
 def _odv_flags(values: np.ndarray) -> np.ndarray:
     """ODV stores a flag as the code of its character. One letter each takes half the space of objects."""
     codes, distinct = pd.factorize(values)
-    cells = [
-        cell if isinstance(cell, str) else chr(int(cell)) if cell >= 48 else str(int(cell))
-        for cell in distinct
-    ]
-    return np.array([*cells, ""], "U1")[codes]
+    return np.array([*map(_odv_flag, distinct), ""], "U1")[codes]
 
 
 def _link_flags(columns: dict[str, Column], ds: xr.Dataset, from_odv: bool) -> None:
@@ -287,7 +288,7 @@ def read_dataset(ds: xr.Dataset, options: Options) -> Table:
         if from_odv and name.endswith("_err") and column.blank().all():
             del columns[name]
     notes = "\n".join(str(value) for name, value in ds.attrs.items() if name != INPUTS)
-    table = Table(list(columns.values()), notes + "\nsimulated" * is_simulated(ds))
+    table = Table(list(columns.values()), f"{notes}\nsimulated" if is_simulated(ds) else notes)
     if (platform := ds.attrs.get("platform_code")) and all(c.meaning != "cruise" for c in table.columns):
         table.add_constant("cruise", str(platform))
     return table
