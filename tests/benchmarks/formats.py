@@ -153,10 +153,11 @@ def climatology():
 
 def gaps():
     grid = xo.sample_grid()
-    gappy = grid[["sst"]].assign(chl=grid.chl.where(np.random.default_rng(0).random(grid.chl.shape) > 0.2))
+    is_clear = np.random.default_rng(0).random(grid.sst.shape) > 0.2
+    gappy = grid.assign(sst=grid.sst.where(is_clear))
     month = gappy.isel(month=0)
-    yield Case("`fill_gaps`, a 2-degree month", lambda: month.tracer.fill_gaps("chl"))
-    yield Case('`fill_gaps` by "rbf", a 2-degree year', lambda: gappy.tracer.fill_gaps("chl", method="rbf"))
+    yield Case("`fill_gaps`, a 2-degree month", lambda: month.tracer.fill_gaps("sst"))
+    yield Case('`fill_gaps` by "rbf", a 2-degree year', lambda: gappy.tracer.fill_gaps("sst", method="rbf"))
 
 
 GROUPS = [tables, stores, climatology, gaps]

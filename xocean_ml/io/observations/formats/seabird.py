@@ -1,5 +1,6 @@
 """Sea-Bird's casts (.cnv) and bottle summaries (.btl). Both have cells of 11 characters, which may touch."""
 
+import csv
 import io
 import re
 
@@ -9,6 +10,7 @@ import pandas as pd
 from xocean_ml.io.observations.table import Column, Table
 
 _WIDTH = 11
+_SEPARATOR = "\N{INFORMATION SEPARATOR ONE}"
 #: By short name: what a column holds, and its unit. Of several for one quantity, the first here is used.
 _SENSORS = (
     (r"pr(d|[ds]?m)?", "pressure", "dbar"),
@@ -54,15 +56,28 @@ def is_seabird(raw: bytes) -> bool:
 def _cells(lines: list[str], start: int, count: int) -> list[np.ndarray]:
     if not lines:
         raise ValueError("This Sea-Bird file has no samples. Convert the cast again.")
-    if short := [
-        number for number, line in enumerate(lines, 1) if len(line.rstrip()) < start + _WIDTH * count
-    ]:
+    if not count:
+        return []
+    end = start + _WIDTH * count
+    lengths = np.fromiter(map(len, map(str.rstrip, lines)), int, len(lines))
+    if (short := np.flatnonzero(lengths < end)).size:
         raise ValueError(
-            f"Data row {short[0]} is not {count} cells of {_WIDTH} characters, so the file was cut short or "
+            f"Data row {short[0] + 1} is not {count} cells of {_WIDTH} characters, so the file was cut short or "
             "edited. Get it again."
         )
-    spans = [(start + _WIDTH * at, start + _WIDTH * (at + 1)) for at in range(count)]
-    frame = pd.read_fwf(io.StringIO("\n".join(lines)), colspecs=spans, header=None)
+    # With a separator after each cell, pandas parses them many times faster than `read_fwf` does.
+    text = "".join([line[start:end] for line in lines]).encode("ascii", "replace")
+    separated = np.full((len(lines), count, _WIDTH + 1), ord(_SEPARATOR), np.uint8)
+    separated[..., :-1] = np.frombuffer(text, np.uint8).reshape(len(lines), count, _WIDTH)
+    separated[:, -1, -1] = ord("\n")
+    frame = pd.read_csv(
+        io.BytesIO(separated.tobytes()),
+        sep=_SEPARATOR,
+        header=None,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_NONE,
+        low_memory=False,
+    )
     return [cells.to_numpy(None if cells.dtype.kind in "fi" else object) for _, cells in frame.items()]
 
 
