@@ -90,3 +90,17 @@ def test_years():
     assert years_of("1991-2020") == years_of((1991, 2020)) == years_of(["1991", "2020"]) == (1991, 2020)
     with pytest.raises(ValueError, match="span of years"):
         years_of("recent")
+
+
+@pytest.mark.parametrize("order", [("time", "lat", "lon"), ("lat", "time", "lon"), ("lon", "lat", "time")])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_gappy_months_count_by_their_days_in_any_layout(order, dtype):
+    rng, time = np.random.default_rng(0), pd.date_range("2003-01", periods=36, freq="MS")
+    values = np.where(rng.random((36, 2, 3)) < 0.4, np.nan, rng.random((36, 2, 3))).astype(dtype)
+    ds = xr.Dataset({"x": (("time", "lat", "lon"), values)}, {"time": time, "lat": [0, 1], "lon": [0, 1, 2]})
+    days = ds.time.dt.days_in_month.where(ds.x.notnull())
+    expected = (ds.x * days).groupby("time.month").sum(min_count=1) / days.groupby("time.month").sum()
+    for series in (ds.transpose(*order), ds.transpose(*order).chunk(time=5)):
+        found = series.tracer.climatology().x
+        assert found.dtype == dtype and found.dims.index("month") == order.index("time")
+        np.testing.assert_allclose(found.transpose(*expected.dims), expected, rtol=1e-6)

@@ -237,7 +237,7 @@ def open_grid(
     Returns
     -------
     xarray.Dataset
-        The grid, with dask arrays unless `chunks` is None. Verbs still take a variable by the file's name.
+        The grid, with dask arrays unless `chunks` is None.
 
     Raises
     ------

@@ -20,6 +20,19 @@ from xocean_ml.quantities.units import conversion
 
 AXES = ("lat", "lon", "depth", "pressure", "time", "month")
 _NOT_FIELDS = ("palette", "valid_yr_count", "average_T1", "average_T2", "average_DT")
+#: Release 0.1 left these under the file's names, which scripts may still give to verbs.
+_ONCE_UNKNOWN = {
+    "potential_temperature",
+    "sigma0",
+    "aou",
+    "dic",
+    "alkalinity",
+    "ph",
+    "pco2",
+    "fco2",
+    "n2o",
+    "ch4",
+}
 _WOA_FIELD = re.compile(r"([A-Za-z])_(an|mn|dd|sd|se|oa|ma|gp|sdo|sea)")
 
 
@@ -212,7 +225,7 @@ def with_tidy_attrs(ds: xr.Dataset, former: Mapping[str, str]) -> xr.Dataset:
             variable.attrs["standard_name"] = scale
         if former.get(name) == "SALT" and "nlat" in variable.dims:
             variable.attrs["units"] = "1"  # POP labels its practical salinity "gram/kilogram".
-        if name in former and name not in AXES and former[name] not in QUANTITIES:
+        if name in _ONCE_UNKNOWN and former.get(name, name) != name:
             variable.attrs[ALSO_CALLED] = former[name]
         if name in ("lat", "lon"):
             variable.attrs.setdefault("units", QUANTITIES[name].units)

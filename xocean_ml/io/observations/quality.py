@@ -162,7 +162,7 @@ def quality_control(ds: xr.Dataset, rules: RuleLike | Iterable[RuleLike] = "wang
         for reason, found in failures.items():
             before = np.count_nonzero(kept)
             kept &= ~found.values
-            ledger[rule.variable, f"sample dropped: {reason}"] += before - np.count_nonzero(kept)
+            ledger[rule.variable, f"sample dropped: {reason}"] += int(before - np.count_nonzero(kept))
         # Positions, since a mask would be turned into them again for each variable.
         ds = ds if kept.all() else ds.isel({dims[0]: np.flatnonzero(kept)})
     step = rules if isinstance(rules, str) else ", ".join(rule.variable for rule in checked)
