@@ -335,6 +335,7 @@ def normalise(units: str, quantity: Quantity | None = None) -> str:
     return units.strip() if units.strip() in ("TU", "PPT") else next(known, units.strip())
 
 
+@lru_cache(maxsize=1024)
 def is_unit(units: str) -> bool:
     """Whether the text is a unit that can be converted."""
     return any(reading in _PHRASES.values() or _one(reading) is not None for reading in _readings(units))

@@ -50,9 +50,10 @@ def is_number(cell: str) -> bool:
 def evident_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks that some cell proves. "1,234" proves nothing."""
     marks = set()
-    for cell in filter(is_number, map(str.strip, cells)):
+    for cell in map(str.strip, cells):
         mark = max(".,", key=cell.rfind)
-        if cell.count(mark) == 1 and not re.fullmatch(_GROUPED.format(re.escape(mark)), cell):
+        is_candidate = mark not in marks and cell.count(mark) == 1 and is_number(cell)
+        if is_candidate and not re.fullmatch(_GROUPED.format(re.escape(mark)), cell):
             marks.add(mark)
     return marks
 

@@ -122,7 +122,10 @@ def find_layout(raw: bytes, options: Options) -> Layout:
     for lines in (head, commented + head):
         found: list[tuple[_Score, str, list[list[str]], int]] = []
         for delimiter in _DELIMITERS:
-            if delimiter != WHITESPACE or not found:
+            is_possible = (
+                not found if delimiter == WHITESPACE else any(delimiter in line for line, _ in lines)
+            )
+            if is_possible:
                 rows = [_split(line, delimiter) for line, _ in lines]
                 score, index = _best_header(rows, named, exact=delimiter == WHITESPACE)
                 if index >= 0 and (score.known_names > 1 or any(len(row) > 1 for row in rows[index + 1 :])):
