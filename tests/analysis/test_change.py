@@ -78,3 +78,19 @@ def test_what_has_no_trend_is_refused():
         monthly(np.ones(60)).swap_dims(time="obs").tracer.trend("x")
     with pytest.raises(ValueError, match="runs from 2000 to 2004"):
         monthly(np.ones(60)).tracer.anomalies("x", (1991, 2020))
+    visits = xr.Dataset(
+        {"x": ("obs", np.arange(5.0))}, {"time": ("obs", pd.date_range("2000-05", periods=5, freq="13MS"))}
+    )
+    with pytest.raises(ValueError, match="lacks some months"):
+        visits.tracer.mean("x", by="year").tracer.trend("x")
+
+
+def test_other_kinds_of_time_axis():
+    visits = xr.Dataset(
+        {"x": ("time", 2.0 * np.arange(5))}, {"time": pd.date_range("2000-05", periods=5, freq="13MS")}
+    )
+    assert float(visits.tracer.trend("x").x) == pytest.approx(24 / 13, abs=0.01)
+    assert visits.tracer.anomalies("x").x_anomaly.values.tolist() == [-4, -2, 0, 2, 4]
+    years = (2000 + np.arange(60) / 12).round(3)
+    decimal = xr.Dataset({"x": ("year", 10 * np.cos(np.arange(60) * np.pi / 6) + years)}, {"year": years})
+    assert float(decimal.tracer.trend("x").x) == pytest.approx(1)

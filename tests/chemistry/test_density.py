@@ -127,3 +127,10 @@ def test_a_lone_potential_temperature_is_the_temperature(tmp_path):
     assert Inputs(ds).name("temperature") == "potential_temperature"
     ds.to_netcdf(tmp_path / "model.nc")
     assert list(xo.open_grid(tmp_path / "model.nc")) == ["temperature"]
+
+
+def test_means_and_surfaces_derive_them_by_name():
+    ocean = xo.simulated.interior()
+    derived = ocean.tracer.derive("aou")
+    assert ocean.tracer.mean("aou").aou == derived.tracer.mean("aou").aou
+    xr.testing.assert_equal(*(ds.tracer.on_density([27], variables="aou").aou for ds in (ocean, derived)))

@@ -18,6 +18,7 @@ from xocean_ml.quantities.door.field import SOURCE
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import find, identify, plain
 from xocean_ml.quantities.provenance import inputs_of, with_inputs
+from xocean_ml.quantities.time.steps import on_time_axis
 
 Columns = dict[str, np.ndarray]
 
@@ -25,10 +26,11 @@ Columns = dict[str, np.ndarray]
 def _columns(ds: xr.Dataset, names: Sequence[str]) -> tuple[Columns, np.ndarray | None]:
     """The variables' values at each point, and each point's month."""
     inputs = Inputs(ds, guard=False)
-    variables = {name: read_or_derive(inputs, name, None) for name in names}
+    read = on_time_axis(ds, [read_or_derive(inputs, name, None) for name in names])
+    variables = dict(zip(names, read, strict=True))
     sizes = {str(dim): size for variable in variables.values() for dim, size in variable.sizes.items()}
     places = place_variables(inputs)
-    month = {"_month": places["month"]} if "month" in places else {}
+    month = {"_month": on_time_axis(ds, [places["month"], *read])[0]} if "month" in places else {}
     flat = flatten(variables | month, sizes)
     columns = {name: flat.variables[name].values for name in variables}
     return columns, flat["_month"].values if "_month" in flat else None

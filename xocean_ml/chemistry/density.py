@@ -1,6 +1,6 @@
 """Sigma-0, potential temperature and apparent oxygen utilisation, by TEOS-10 (gsw)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,9 +11,12 @@ import xarray as xr
 
 from xocean_ml.compute.blocks import pointwise
 from xocean_ml.quantities import seawater
+from xocean_ml.quantities.door.field import Field
 from xocean_ml.quantities.door.inputs import Inputs
+from xocean_ml.quantities.door.outputs import attach, quantity_attrs
 from xocean_ml.quantities.door.screening import converted
 from xocean_ml.quantities.lookup import identify, missing, temperature_scale
+from xocean_ml.quantities.provenance import Step
 from xocean_ml.quantities.table import describe
 from xocean_ml.quantities.time.steps import on_time_axis
 
@@ -137,3 +140,12 @@ def water_property(inputs: Inputs, name: str, units: str | None = None) -> xr.Va
         except ValueError as error:
             raise ValueError(f"{name!r} is not in the Dataset and could not be derived. {error}") from error
     return converted(name, values, quantity.units, quantity, units or quantity.units)
+
+
+def with_water_properties(ds: xr.Dataset, names: Iterable[str]) -> xr.Dataset:
+    """The Dataset plus those of `names` that are `WATER_PROPERTIES` and that it lacks."""
+    for name in names:
+        if name in WATER_PROPERTIES and not (inputs := Inputs(ds)).has(name):
+            field = Field(name, water_property(inputs, name), quantity_attrs(describe(name)))
+            ds = attach(ds, [field], Step("derive", name), inputs.used, overwrite=False)
+    return ds

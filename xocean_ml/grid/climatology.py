@@ -29,7 +29,7 @@ CLIMATOLOGY_PERIOD = "climatology_period"
 CLIMATOLOGY_METHODS = "time: mean within years time: mean over years"
 
 
-def years_of(period: Any) -> tuple[int, int]:
+def years_of(period: Any, keyword: str = CLIMATOLOGY_PERIOD) -> tuple[int, int]:
     """The first and last year of a period written as "1991-2020", as a pair of years, or as one year."""
     text = "-".join(map(str, period)) if isinstance(period, list | tuple | np.ndarray) else str(period)
     if found := re.fullmatch(r"(\d{4})(?:\s*(?:[-/\N{EN DASH}]|to)\s*(\d{4}))?", text.strip()):
@@ -37,7 +37,7 @@ def years_of(period: Any) -> tuple[int, int]:
         if 0 < first <= last < 9999:
             return first, last
     raise ValueError(
-        f"{CLIMATOLOGY_PERIOD}={period!r} is not a span of years. Write the first and the last, as "
+        f"{keyword}={period!r} is not a span of years. Write the first and the last, as "
         "'1991-2020' or (1991, 2020)."
     )
 

@@ -22,7 +22,7 @@ from xocean_ml.learn.regressors.gp import GaussianProcess
 from xocean_ml.learn.uncertainty.domain import FARTHEST_KM
 from xocean_ml.quantities.door.companions import CHECK, COMPANIONS, owners
 from xocean_ml.quantities.door.edits import NEVER_NEGATIVE, OVER_MEDIAN, REACH_OVER_STD
-from xocean_ml.quantities.door.field import DERIVED_FROM, Field
+from xocean_ml.quantities.door.field import DERIVED_FROM, MODELLED_TREND, Field
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.door.outputs import attach, claim, quantity_attrs
 from xocean_ml.quantities.door.uncertainty import LEVEL, ErrorStructure, check_level
@@ -77,6 +77,8 @@ def _attrs(model: Model) -> dict[str, Any]:
         attrs["model_skill"] = json.dumps(
             [{k: row[k] for k in shown if k in row} for row in model.validation.skill]
         )
+    if model.knows_years:
+        attrs[MODELLED_TREND] = "true"
     if model.simulated:
         attrs["comment"] = "Predicted by a model of simulated observations."
     return attrs
@@ -229,7 +231,7 @@ def _change(inputs: Inputs, model: Model, columns: list[xr.Variable], uncertaint
         return []
     if model.drift.is_fitted:
         remedy = "For a climatology, pass year=2010 or the like, or year=range(1990, 2021) for a series."
-        return model.drift.change_in(inputs, required_years(inputs, remedy))
+        return model.drift.change_in(inputs, model.drift.checked(required_years(inputs, remedy)))
     years = series_years(inputs.ds, {dim for column in columns for dim in column.dims})
     return model.drift.change_in(inputs, years) if uncertainty and years is not None else []
 
@@ -296,19 +298,20 @@ def predict(
         )
     check_level(level)
     name = name or model.target.name
-    if isinstance(year, str):
+    if isinstance(year, str) and year in ds.variables:
         variables = variables | {YEAR: year}
     elif year is not None:
         if YEAR not in model.predictors:
             raise ValueError(
                 "year= has no effect on this model. Fit it with the predictor 'year', or leave it out."
             )
-        ds = with_years(ds, year, not {"month", "day_of_year"}.isdisjoint(model.predictors), overwrite)
+        is_monthly = not {"month", "day_of_year"}.isdisjoint(model.predictors)
+        ds = with_years(claim(ds, [name], overwrite), year, is_monthly)
     ds = _without_orphans(ds, name)
     inputs = Inputs(ds, variables)
     columns = read_columns(model.encoder.predictors, inputs)
     change = _change(inputs, model, columns, uncertainty)
-    if np.ndim(year):  # type: ignore[arg-type]
+    if year is not None and YEAR not in variables and "time" in ds.dims:
         change = [each.chunk(time=_STEPS_IN_A_CHUNK) if "time" in each.dims else each for each in change]
     suffixes = _suffixes(model, bool(change)) if uncertainty else ()
     claim(ds, [name, *(f"{name}_{suffix}" for suffix in suffixes)], overwrite)

@@ -17,6 +17,7 @@ from xocean_ml.plot.parts.colours import Colours, choose_colours, drawn_as
 from xocean_ml.plot.parts.density import draw_coloured_dots, draw_dots
 from xocean_ml.plot.parts.selection import Selection, columns
 from xocean_ml.quantities.provenance import is_simulated
+from xocean_ml.quantities.time.steps import on_time_axis
 
 _MOST_POINTS = 20_000
 
@@ -54,7 +55,8 @@ def scatter(
     if third is None and style:
         raise TypeError(f"{min(style)}= is not an option of this plot without colour=.")
     named = {"x": x, "y": y} | ({"colour": third} if third else {})
-    points = columns(**{key: chosen.field().values for key, chosen in named.items()})
+    aligned = on_time_axis(x.ds, [chosen.field().values for chosen in named.values()])
+    points = columns(**dict(zip(named, aligned, strict=True)))
     paired = np.isfinite(points["x"]) & np.isfinite(points["y"])
     if not (pairs := np.array([points["x"][paired], points["y"][paired]])).size:
         raise ValueError(f"{x.name!r} and {y.name!r} have no values in the same place. Collocate them first.")

@@ -176,6 +176,8 @@ def test_all_that_a_model_does_knows_the_years(model, samples):
         ([2001, 2000], "rising"),
         (range(1, 999), "limit"),
         (-5, "no year"),
+        (95, "over 200 years"),
+        (slice(1990, 2000), "no years"),
     ],
 )
 def test_years_that_make_no_sense_are_refused(model, year, message):
@@ -192,6 +194,47 @@ def test_samples_that_cannot_show_a_trend_are_refused(samples):
         quick(samples.drop_vars("time"))
     with pytest.raises(ValueError, match="no effect"):
         grid().tracer.predict(quick(cruises(0, 0.0), ["sst"]), year=2010)
+
+
+@pytest.mark.parametrize("date", ["1900-01-01", "1970-01-01"])
+def test_a_wrong_date_is_set_aside(samples, date):
+    row, time = int(np.flatnonzero(samples.fco2.notnull())[3]), samples.time.values.copy()
+    time[row] = np.datetime64(date)
+    fitted = quick(samples.assign_coords(time=("obs", time)))
+    assert fitted.outliers.set_index("obs").reason[row] == "a date far from all others"
+    assert fitted.drift.mean_rate == pytest.approx(quick(samples).drift.mean_rate, abs=0.02)
+    with pytest.raises(ValueError, match="four digits"):
+        quick(samples.assign(year=samples.time.dt.year % 100))
+
+
+def test_a_series_meets_its_predictors_month_by_month(model):
+    series = grid().tracer.predict(model, year="2000-2001").compute()
+    dated = series.sst.sel(month=series.time.dt.month).values.ravel()
+    expected = pd.Series(dated).corr(pd.Series(series.fco2.values.ravel()), "spearman")
+    assert series.tracer.correlations("fco2", ["sst"]).iloc[0, 0] == pytest.approx(expected, abs=1e-3)
+    with pytest.raises(ValueError, match="cut to month 7"):
+        series.sel(month=7).tracer.predict(model, name="again")
+
+
+def test_a_trend_that_lost_the_models_doubt_has_no_interval(model):
+    plain = grid().tracer.predict(model, False, year=range(2000, 2005))
+    for ds in (plain, plain.tracer.rescale("fco2", 2, name="twice"), plain.tracer.mean("fco2", by="year")):
+        name = "twice" if "twice" in ds else "fco2"
+        assert list(ds.tracer.trend(name).data_vars) == [name]
+
+
+@pytest.mark.parametrize("stamp", ["YS", "YE"])
+def test_a_yearly_mean_is_predicted_for_its_middle(model, stamp):
+    annual = grid().mean("month")
+    dated = annual.expand_dims(time=pd.date_range("2000", periods=2, freq=stamp)).tracer.predict(model, False)
+    np.testing.assert_allclose(dated.fco2[0], annual.tracer.predict(model, False, year=2000).fco2, atol=0.01)
+
+
+def test_another_reference_year_does_not_relabel_the_first(model):
+    first = grid().tracer.predict(model, year=2010)
+    with pytest.raises(ValueError, match="that of the year 2010"):
+        first.tracer.predict(model, year=1990, name="other", overwrite=True)
+    assert first.tracer.predict(model, year=1990, overwrite=True).year == 1990
 
 
 def test_later_years_of_real_fco2(data):

@@ -20,10 +20,7 @@ def _in_base(series: Series, base: Any) -> np.ndarray:
     years = series.years // 1
     if base is None:
         return np.ones(years.size, bool)
-    try:
-        first, last = years_of((base[0], base[-1]) if isinstance(base, range) and base else base)
-    except ValueError:
-        raise ValueError(f"base={base!r} is not a span of years. Write it like (1991, 2020).") from None
+    first, last = years_of((base[0], base[-1]) if isinstance(base, range) and base else base, "base")
     inside = (years >= first) & (years <= last)
     if first < years.min() or last > years.max() or not inside.any():
         raise ValueError(

@@ -15,6 +15,7 @@ from xocean_ml.quantities.time.steps import Steps, calendar, decimal_years, is_a
 
 _SUFFIXES = ("lower", "upper", "std", "tilt", "applicable", "coverage")
 PARTIAL = "year_is_partial"
+_NEARLY_A_YEAR = 300
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,19 @@ def _seasons(ds: xr.Dataset, time: str) -> np.ndarray:
     """Days of the year for daily or finer steps, months for longer ones, and one season for years."""
     clock, spacing = calendar(ds, time), Steps(ds, time).spacing
     labels = clock.month.values
+    if spacing.size and np.median(spacing) > _NEARLY_A_YEAR:
+        return np.zeros(labels.size, int)
     if spacing.size and np.median(spacing) <= DAILY:
         days = clock.day.values
         labels = 32 * labels + np.where(labels == 2, np.minimum(days, 28), days)
     return np.unique(labels, return_inverse=True)[1]
+
+
+def _seasons_of_decimal(years: np.ndarray) -> np.ndarray:
+    if years.size < 2 or 365 * np.median(np.diff(np.sort(years))) > _NEARLY_A_YEAR:
+        return np.zeros(years.size, int)
+    # A month may be stamped with its start, and that be rounded.
+    return np.unique((12 * years + 0.1) // 1 % 12, return_inverse=True)[1]
 
 
 def read_series(ds: xr.Dataset, name: str, verb: str) -> Series:
@@ -51,7 +61,7 @@ def read_series(ds: xr.Dataset, name: str, verb: str) -> Series:
     if "year" in dims and "year" in ds.variables and ds.variables["year"].dtype.kind in "fiu":
         years = ds.variables["year"].values.astype(float)
         is_partial = loaded(ds.variables[PARTIAL]) > 0 if PARTIAL in ds.variables else xr.Variable((), False)
-        series = Series(field, "year", years, np.zeros(years.size, int), is_partial)
+        series = Series(field, "year", years, _seasons_of_decimal(years), is_partial)
     elif time and is_axis(ds, time) and (along := [dim for dim in ds.variables[time].dims if dim in dims]):
         if not is_dates(ds.variables[time].values) or ds.variables[time].isnull().any():
             raise ValueError(
@@ -67,4 +77,9 @@ def read_series(ds: xr.Dataset, name: str, verb: str) -> Series:
         )
     if np.unique(series.years).size < series.years.size and series.dim == "year":
         raise ValueError("'year' has repeated values. Drop or average those steps.")
+    if series.is_partial.all():
+        raise ValueError(
+            f"Every year of {found!r} lacks some months, so its seasons would pass for a change. For samples, fit "
+            f"with the predictor 'year'. To take the years as they are, drop the coordinate {PARTIAL!r}."
+        )
     return series

@@ -12,7 +12,7 @@ from xocean_ml.analysis.change.slopes import FEWEST_YEARS, slopes
 from xocean_ml.compute.blocks import frozen
 from xocean_ml.compute.threads import map_threads, serial
 from xocean_ml.grid.climatology import years_text
-from xocean_ml.quantities.door.field import SOURCE, Field
+from xocean_ml.quantities.door.field import MODELLED_TREND, SOURCE, Field
 from xocean_ml.quantities.door.uncertainty import LEVEL, YEARLY_RATIO, check_level
 from xocean_ml.quantities.provenance import Step, with_step
 
@@ -76,6 +76,11 @@ def _years_used(series: Series) -> np.ndarray:
     return years.astype(int)
 
 
+def _has_lost_its_doubt(field: Field) -> bool:
+    """A predicted series is smooth, so its scatter alone would give an interval of next to nothing."""
+    return MODELLED_TREND in field.attrs and "tilt" not in field.companions
+
+
 def _attrs(field: Field, years: np.ndarray) -> dict[str, Any]:
     attrs: dict[str, Any] = {
         key: field.attrs[key] for key in ("cell_measures", "element") if key in field.attrs
@@ -85,11 +90,11 @@ def _attrs(field: Field, years: np.ndarray) -> dict[str, Any]:
         attrs["units"] = "yr-1" if units == "1" else f"{units} yr-1"
     if "units_metadata" in field.attrs:
         attrs["units_metadata"] = "temperature: difference"
-    covered = "the scatter about the line, with its serial correlation"
-    covered += (
-        ", and the model's doubt about the trend" if "tilt" in field.companions else ", and nothing else"
-    )
-    comment = f"{field.attrs.get('comment', '')} The interval covers {covered}.".strip()
+    remark = "The interval covers the scatter about the line, with its serial correlation"
+    remark += ", and the model's doubt about the trend." if "tilt" in field.companions else "."
+    if _has_lost_its_doubt(field):
+        remark = "It has no interval, as the model's doubt about the trend was left out."
+    comment = f"{field.attrs.get('comment', '')} {remark}".strip()
     return attrs | {TREND_PERIOD: years_text(years.min(), years.max()), "comment": comment, SOURCE: "trend"}
 
 
@@ -110,7 +115,7 @@ def trend(ds: xr.Dataset, name: str, *, level: float = 0.9) -> xr.Dataset:
     -------
     xarray.Dataset
         `name` in its unit per year, with `<name>_lower`, `_upper` and `_std`, on the other dimensions. A cell
-        with values in fewer than three years is missing.
+        with values in fewer than three years is missing. A prediction without its `_tilt` gets no interval.
 
     Examples
     --------
@@ -127,6 +132,7 @@ def trend(ds: xr.Dataset, name: str, *, level: float = 0.9) -> xr.Dataset:
     attrs = _attrs(series.field, _years_used(series))
     slope, std, reach = _fitted(series, level)
     companions = {"lower": slope - reach, "upper": slope + reach, "std": std}
+    companions = {} if _has_lost_its_doubt(series.field) else companions
     for companion in companions.values():
         companion.attrs = {LEVEL: level}
     frame = ds.drop_dims(series.dim).coords.to_dataset()

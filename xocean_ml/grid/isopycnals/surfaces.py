@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from xocean_ml.chemistry.density import checked_levels, water_property
+from xocean_ml.chemistry.density import checked_levels, water_property, with_water_properties
 from xocean_ml.grid.fields import field_names
 from xocean_ml.grid.geometry.axes import OF_A_SURFACE, Axes
 from xocean_ml.grid.isopycnals.columns import SIGMA0, Columns, Table
@@ -145,6 +145,7 @@ def on_density(
     wanted = checked_levels(levels, "levels")
     if max_gap is not None and not (isinstance(max_gap, Real) and max_gap > 0):
         raise ValueError(f"max_gap takes a distance in m, above zero, not {max_gap!r}.")
+    ds = with_water_properties(ds, [variables] if isinstance(variables, str) else variables or ())
     dim, is_table = _vertical(ds)
     if by is not None and not is_table:
         raise ValueError(

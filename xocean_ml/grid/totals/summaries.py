@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 import xarray as xr
 
+from xocean_ml.chemistry.density import with_water_properties
 from xocean_ml.grid.geometry.axes import level_dim, with_one_version
 from xocean_ml.grid.totals.amounts import ELEMENT, Amount, total_of
 from xocean_ml.grid.totals.durations import period_days
@@ -25,7 +26,8 @@ _EXTRAS = ("coverage", "applicable", "std", "tilt", "alternative")
 
 
 def _prepared(ds: xr.Dataset, name: str) -> tuple[xr.Dataset, str]:
-    found = name if check_name(name) in ds.variables else find(ds, name)
+    ds = with_water_properties(ds, [check_name(name)])
+    found = name if name in ds.variables else find(ds, name)
     if stacked := [dim for dim in ds.variables[found].dims if isinstance(ds.indexes.get(dim), pd.MultiIndex)]:
         ds = ds.unstack(stacked)  # Stacked cells are no samples: they have sizes.
     if ds.variables[found].size == 0:

@@ -125,6 +125,11 @@ class DriftFits:
                 f"The predictor 'year' needs samples from {FEWEST_YEARS} or more years, and these run from "
                 f"{years.min():.1f} to {years.max():.1f}. Leave it out."
             )
+        if years.min() < 100 and np.diff(np.unique(years)).max() > 50:
+            raise ValueError(
+                f"The samples' years run from {int(years.min())} to {int(years.max())}, with a long gap. Write "
+                "them with all four digits."
+            )
         self.samples, self.x, self.background = samples, x, Background(samples, x, seed)
         self.middle = float(np.average(years, weights=samples.weights))
         self.spread = float(np.sqrt(np.average((years - self.middle) ** 2, weights=samples.weights)))

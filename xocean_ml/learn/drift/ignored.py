@@ -7,6 +7,7 @@ from xocean_ml.learn.drift.fitting import spans_years
 from xocean_ml.learn.drift.term import EVERYWHERE_ALIKE, Drift
 from xocean_ml.learn.features.samples import Samples
 from xocean_ml.learn.screening.neighbours import Neighbours
+from xocean_ml.learn.screening.outliers import stray_dates
 
 #: A drift is clear if chance gives one so seldom, and it moves the samples by this share of their scatter.
 _CHANCE, _LEAST_SHARE = 0.002, 0.15
@@ -17,6 +18,7 @@ _SLOW_YEARS = 30.0
 def ignored_drift(samples: Samples, neighbours: Neighbours) -> Drift | None:
     """From how each sample differs from its likes on other cruises, in value and in date."""
     years = samples.place("year")
+    years = np.where(stray_dates(years), np.nan, years)
     if np.isnan(years).mean() > 0.5 or not spans_years(years[np.isfinite(years)]):
         return None
     weights = samples.weights * samples.precision * np.isfinite(years)

@@ -21,6 +21,7 @@ PLACE, BLOCK = ("lat", "lon", "depth"), 4096
 _UNSEEN_SHARE = 0.5
 #: Over as many years as the samples span, the rate may wander by this share of itself at least.
 _LEAST_WANDER = 0.3
+_FARTHEST_YEARS = 200
 #: A rate's error is the same in every season.
 _ALL_MONTHS = 1e9
 #: The `structure` of a rate that is one number.
@@ -167,6 +168,15 @@ class Drift:
             self._clock_std(years),
             np.abs(self._beyond(years)) <= reach,
         ]
+
+    def checked(self, years: xr.Variable) -> xr.Variable:
+        """Years of two digits, and the year 1 of a climatology or a model run, are no dates to predict for."""
+        if (far := np.abs(self._beyond(years.values)) > _FARTHEST_YEARS).any():
+            raise ValueError(
+                f"The year {int(years.values[far].flat[0])} lies over {_FARTHEST_YEARS} years from the samples, of "
+                f"{int(self.first)} to {int(self.last)}. Give true years, or drop 'time' and pass year=."
+            )
+        return years
 
     def rates_in(self, inputs: Inputs) -> list[xr.Variable]:
         """`rates` at a Dataset's places. An unknown place gets the rate that all share, with a wider error."""

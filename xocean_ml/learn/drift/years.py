@@ -1,13 +1,17 @@
 """The year of each sample or step, and giving years to a Dataset that has none."""
 
-from collections.abc import Hashable, Sequence
+import json
+import re
+from collections.abc import Hashable, Sequence, Sized
 from numbers import Real
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import xarray as xr
 
+from xocean_ml.grid.climatology import years_of
 from xocean_ml.grid.geometry.axes import Axes
+from xocean_ml.quantities.door.field import DERIVED_FROM
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import loaded
 from xocean_ml.quantities.time.dates import is_dates
@@ -82,19 +86,28 @@ def series_years(ds: xr.Dataset, dims: set[Hashable]) -> xr.Variable | None:
     return xr.Variable(ds.variables[time].dims, years) if years.size and np.ptp(years) > 1 else None
 
 
-def _in_reference_year(ds: xr.Dataset, year: float, overwrite: bool) -> xr.Dataset:
+def _has_dates(name: str) -> ValueError:
+    return ValueError(
+        f"year= is for a Dataset without dates, and this one has {name!r}. Leave year= out; or first drop "
+        f"{name!r}, or average a series with tracer.climatology()."
+    )
+
+
+def _in_reference_year(ds: xr.Dataset, year: float) -> xr.Dataset:
     if not 0 < year <= _LAST_YEAR:
         raise ValueError(f"year={year!r} is no year. Give one such as 2010, or range(1990, 2021).")
     own = ds.variables.get(YEAR)
-    if _time_of(ds) or (own is not None and own.ndim):
+    if dated := _time_of(ds) or (own is not None and own.ndim > 0 and YEAR):
+        raise _has_dates(str(dated))
+    holders = [
+        name
+        for name, variable in ds.data_vars.items()
+        if YEAR in json.loads(variable.attrs.get(DERIVED_FROM, "[]"))
+    ]
+    if own is not None and float(own.values) != year and holders:
         raise ValueError(
-            "year= is for a Dataset without dates, and this one has its own. Leave it out, or first average "
-            "the years with tracer.climatology()."
-        )
-    if own is not None and float(own.values) != year and not overwrite:
-        raise ValueError(
-            f"The Dataset is already that of the year {float(own.values):g}. Predict for {year:g} on the grid itself, "
-            "or pass overwrite=True."
+            f"{holders[0]!r} is that of the year {float(own.values):g}. Predict for {year:g} on the grid itself, "
+            "or give both years, as in year=[1990, 2010]."
         )
     return ds.assign_coords({YEAR: ((), year, {"long_name": "reference year"})})
 
@@ -134,22 +147,29 @@ def _over_years(ds: xr.Dataset, given: Sequence[int], monthly: bool) -> xr.Datas
     if time := _time_of(ds):
         if np.array_equal(ds.variables[time].values, middles):
             return ds
-        raise ValueError("year= is for a Dataset without dates, and this one has its own. Leave it out.")
+        raise _has_dates(time)
     if YEAR in ds.variables:
-        raise ValueError(f"The Dataset has its own {YEAR!r}. Drop that variable, or leave out year=.")
+        raise _has_dates(YEAR)
     ds = ds if "month" in ds.dims else ds.drop_vars(["month", "month_check"], errors="ignore")
     return ds.assign_coords(
         time=("time", middles, {"bounds": "time_bnds"}), time_bnds=(("time", "nv"), edges)
     )
 
 
-def with_years(ds: xr.Dataset, year: float | Sequence[int], monthly: bool, overwrite: bool) -> xr.Dataset:
+def with_years(ds: xr.Dataset, year: Any, monthly: bool) -> xr.Dataset:
     """A Dataset without dates, in one reference year or with a time axis through several.
 
     The steps are the Dataset's months. If it has none they are all twelve if `monthly`, and else whole years.
     """
     if isinstance(year, xr.DataArray):
         year = year.values.tolist()
+    if isinstance(year, str) and re.match(r"\s*\d", year):  # As a recipe writes them.
+        first, last = years_of(year, "year")
+        year = first if year.strip().isdigit() else range(first, last + 1)
+    if isinstance(year, str) or not isinstance(year, Real | Sized):
+        raise ValueError(
+            f"year={year!r} is no variable and no years. Write it like 2010 or range(1990, 2021)."
+        )
     if isinstance(year, Real):
-        return _in_reference_year(ds, year, overwrite)  # type: ignore[arg-type]
+        return _in_reference_year(ds, year)  # type: ignore[arg-type]
     return _over_years(ds, year, monthly)  # type: ignore[arg-type]

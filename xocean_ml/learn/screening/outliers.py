@@ -22,6 +22,7 @@ _PATCHY, _BLOOM = 0.2, 40.0
 _SLIP, _MOST_SLIPPED = 50.0, 0.25
 _CODES = (9, 9.9, 9.99, 99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 99999, 999999)
 _WILD_PREDICTOR = 5.0
+_DECADE = 10.0
 
 
 def _scatter(residuals: np.ndarray) -> float:
@@ -79,8 +80,24 @@ def _wild_predictors(samples: Samples, x: np.ndarray) -> np.ndarray:
     return wild
 
 
+def stray_dates(years: np.ndarray) -> np.ndarray:
+    """A few dates a decade from all others, or more of them half a century off. One would set a trend by itself."""
+    distinct = np.unique(years[np.isfinite(years)])
+    breaks = np.flatnonzero(np.diff(distinct) > _DECADE)
+    era = np.searchsorted(distinct[breaks], years)
+    counts, gaps = np.bincount(era[np.isfinite(years)]), np.diff(distinct)[breaks]
+    if not gaps.size:
+        return np.zeros(years.size, bool)
+    apart = np.minimum(np.append(np.inf, gaps), np.append(gaps, np.inf))
+    is_stray = counts <= min(max(3, years.size // 500), years.size // 20)
+    is_stray |= (apart > 5 * _DECADE) & (counts <= _MOST_SLIPPED * years.size)
+    return is_stray[era] & np.isfinite(years)
+
+
 def gross_mistakes(samples: Samples, neighbours: Neighbours) -> np.ndarray:
     """Why each sample should be set aside, or "". The grossest kind hides the others, so ask again without it."""
+    if samples.by_year and (stray := stray_dates(samples.place("year"))).any():
+        return np.where(stray, "a date far from all others", "").astype(object)
     target, values = samples.target, samples.values
     y = target.forward(values)
     expected = neighbours.median(y)

@@ -38,6 +38,11 @@ def splits_for(samples: Samples, validation: Any, seed: int) -> list[Folds]:
     """The caller's split, those that calibrate with it, and a random one to show beside them."""
     splits = [choose_folds(samples, validation, seed)]
     if splits[0].name == "years":
+        train, _ = splits[0].pairs[0]
+        if samples.by_year and not spans_years(samples.place("year")[train]):
+            raise ValueError(
+                "Without the latest years, too few are left to show a trend. Use validation='blocks'."
+            )
         # Later ships sail the same routes, and so say nothing of the map between them.
         splits.append(choose_folds(samples, "blocks", seed))
     if splits[-1].name == "blocks":

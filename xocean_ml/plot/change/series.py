@@ -66,13 +66,15 @@ def _to_panel(summary: Selection, overlay: Overlay) -> Conversion:
 
 def _with_trend(curve: Curve, trend: xr.Dataset, name: str, scale: float, units: str) -> Curve:
     """The line passes through the middle of the whole years' values."""
-    slope, lower, upper = (scale * float(trend[f"{name}{end}"]) for end in ("", "_lower", "_upper"))
+    slope = scale * float(trend[name])
     if math.isnan(slope):
         return curve
     used = np.isfinite(curve.values["value"]) & ~np.asarray(curve.values.get("partial", False))
     line = curve.values["value"][used].mean() + slope * (curve.at - curve.at[used].mean())
-    interval = interval_name(trend[f"{name}_lower"].attrs.get(LEVEL, 0.9))
-    words = f"{labels.number(slope)} {units} ({interval} {labels.number(lower)} to {labels.number(upper)})"
+    words = f"{labels.number(slope)} {units}"
+    if f"{name}_lower" in trend:
+        lower, upper = (labels.number(scale * float(trend[f"{name}_{end}"])) for end in ("lower", "upper"))
+        words += f" ({interval_name(trend[f'{name}_lower'].attrs.get(LEVEL, 0.9))} {lower} to {upper})"
     return replace(curve, values=curve.values | {"trend": line}, trend=words)
 
 

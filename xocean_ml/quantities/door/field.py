@@ -23,6 +23,8 @@ from xocean_ml.quantities.door.fills import FILL_ATTRS, VALID_ATTRS
 SOURCE = "xocean_ml_source"
 #: A JSON list of the variables that it was computed from.
 DERIVED_FROM = "xocean_ml_derived_from"
+#: On a variable whose change over the years is a model's. Without its `_tilt`, its trend has no known error.
+MODELLED_TREND = "xocean_ml_modelled_trend"
 #: These describe the cells or the packing of the file that a variable came from.
 _OF_THE_OLD_CELLS = {"coordinates", "cell_measures", "grid_mapping", "actual_range", "ancillary_variables"}
 _OF_THE_OLD_CELLS |= {*VALID_ATTRS, *FILL_ATTRS, PARTLY_FILLED}

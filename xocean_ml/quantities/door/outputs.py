@@ -11,7 +11,7 @@ import xarray as xr
 from xocean_ml.quantities.cf import QUANTITY
 from xocean_ml.quantities.door.companions import CHECK, WHOLE_CELL, companion_names
 from xocean_ml.quantities.door.edits import AS_COMPUTED
-from xocean_ml.quantities.door.field import DERIVED_FROM, SOURCE, Field
+from xocean_ml.quantities.door.field import DERIVED_FROM, MODELLED_TREND, SOURCE, Field
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import identify
 from xocean_ml.quantities.paths import without_folders
@@ -101,6 +101,10 @@ def attach(
         attrs = output.attrs | {SOURCE: str(step), DERIVED_FROM: json.dumps(sources)}
         if credited := _credits(ds, sources):
             attrs[_INPUT_SOURCES] = credited
+        if any(MODELLED_TREND in ds.variables[name].attrs for name in sources) and (
+            "tilt" in output.companions or not any("tilt" in other.companions for other in outputs)
+        ):
+            attrs[MODELLED_TREND] = "true"
         variables = _inherited(replace(output, attrs=attrs), ds, used).variables()
         if f"{output.name}_{CHECK}" in variables:  # For when a selection of variables leaves the check out.
             for variable in variables.values():

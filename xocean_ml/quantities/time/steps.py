@@ -214,9 +214,22 @@ def calendar(ds: xr.Dataset, time: str) -> Any:
     return xr.DataArray(xr.Variable(stamps.dims, middles)).dt
 
 
+def _unrecorded_edges(steps: Steps) -> np.ndarray | None:
+    """Of months, and of years that are stamped with their first or last day, as `resample` leaves them."""
+    if steps.recorded is not None or not steps.spacing.size or np.isnan(steps.seconds).any():
+        return None
+    if steps.spacing.min() < 360:
+        return steps.shown if steps.spacing.min() > DAILY else None
+    clock = xr.DataArray(steps.dates).dt
+    is_at_an_end = (clock.dayofyear == 1) | (clock.dayofyear == clock.days_in_year)
+    return steps.lasting(12 * MEAN_MONTH) if is_at_an_end.all() else None
+
+
 def decimal_years(ds: xr.Dataset, time: str) -> np.ndarray:
     """The middle of each step, or each sample's date, as a year with its fraction. NaN for a missing date."""
-    clock = calendar(ds, time)
+    clock, stamps = calendar(ds, time), ds.variables[time]
+    if stamps.ndim == 1 and is_axis(ds, time) and (edges := _unrecorded_edges(Steps(ds, time))) is not None:
+        clock = xr.DataArray(from_seconds(edges.mean(axis=1), loaded(stamps).values)).dt
     day = clock.dayofyear - 1 + (clock.hour + clock.minute / 60) / 24
     return np.asarray((clock.year + day / clock.days_in_year).values, float)
 
@@ -276,9 +289,24 @@ def _repeated(variable: xr.Variable, position: np.ndarray, dim: Any) -> xr.Varia
     )
 
 
+def _refuse_other_months(ds: xr.Dataset, dims: set[Any]) -> None:
+    """After `sel(month=7)` on a series, its predictors are July's and its dates still every month's."""
+    time = find_optional(ds, "time")
+    if time not in dims or "month" not in ds.variables or not _has_dated_result(ds, str(time)):
+        return
+    month = ds.variables["month"].values
+    if (calendar(ds, str(time)).month.values != month).any():
+        raise ValueError(
+            f"The climatology was cut to month {month}, but {time!r} has dates in other months. Select the dates "
+            f"instead, as in ds.sel({time}=ds.{time}.dt.month == {month})."
+        )
+
+
 def on_time_axis(ds: xr.Dataset, variables: list[xr.Variable]) -> list[xr.Variable]:
     """Where some variables follow dates and others a `month` axis, give each date its month's values."""
     dims = {dim for variable in variables for dim in variable.dims}
+    if "month_check" in ds.variables and not ds.variables["month_check"].ndim:
+        _refuse_other_months(ds, dims)
     if "month" not in dims or (time := find_optional(ds, "time")) is None:
         return variables
     if time not in dims and (ds.variables[time].ndim or not _has_dated_result(ds, time)):

@@ -20,7 +20,7 @@ from xocean_ml.grid.totals.terms import PLAIN_MEAN, PLAIN_SUM
 from xocean_ml.grid.totals.weighting import Line, depth_line, single_line, time_line
 from xocean_ml.quantities.cf import QUANTITY, measure_name, measure_names, metadata
 from xocean_ml.quantities.door.edits import NEVER_NEGATIVE
-from xocean_ml.quantities.door.field import DERIVED_FROM, SOURCE, Field, portable
+from xocean_ml.quantities.door.field import DERIVED_FROM, MODELLED_TREND, SOURCE, Field, portable
 from xocean_ml.quantities.door.uncertainty import LEVEL
 from xocean_ml.quantities.marks import new_marks
 from xocean_ml.quantities.provenance import Step, attrs_after
@@ -106,7 +106,7 @@ def _attrs(job: Job, time: Line, depth: Line) -> dict[str, Any]:
         attrs = {
             key: value
             for key, value in before.items()
-            if key in (GAS, MOLAR_MASS, QUANTITY, AVERAGING_PERIOD)
+            if key in (GAS, MOLAR_MASS, QUANTITY, AVERAGING_PERIOD, MODELLED_TREND)
         }
         attrs |= {"units": job.amount.units, SUMMED_OVER: "time" if kind == "flux" else "depth"}
     elif attrs.get(SUMMED_OVER) == "time" and time.dims:

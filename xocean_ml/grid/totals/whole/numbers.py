@@ -16,6 +16,7 @@ from xocean_ml.grid.totals.job import Job, Variables, as_share
 from xocean_ml.grid.totals.weighting import Weights, weigh
 from xocean_ml.grid.totals.whole.reduction import Reduction, run
 from xocean_ml.quantities.door.companions import companion_attrs
+from xocean_ml.quantities.door.field import MODELLED_TREND
 from xocean_ml.quantities.door.uncertainty import LEVEL, ErrorStructure
 from xocean_ml.quantities.provenance import inputs_of, with_inputs
 
@@ -126,6 +127,7 @@ def as_numbers(job: Job, strict: bool, open_sea: bool) -> xr.Dataset:
     weights, amount = _weights(job, strict, open_sea), job.amount
     time = weights.time
     attrs: dict[str, Any] = {"long_name": amount.words}
+    attrs |= {MODELLED_TREND: "true"} if MODELLED_TREND in job.field.attrs else {}
     if amount.kind == "flux" and time.sized:
         attrs[DAYS_COVERED] = float(without_hidden(time.lengths, time.groups).values.sum())
     elif amount.kind == "flux":  # With no time at all, the total is a yearly rate.
