@@ -153,7 +153,7 @@ def test_components_and_correlations(ships, words):
     np.testing.assert_allclose(
         figure.axes[0].collections[0].get_offsets().var(axis=0), variances[:2], rtol=1e-6
     )
-    assert {"Sea surface temperature", "Mixed-layer depth", "Simulated"} <= set(words(figure))
+    assert {"Sea surface\ntemperature", "Mixed-layer depth", "Simulated"} <= set(words(figure))
     image = ships.tracer.plot.correlations("sst", names).axes[0].images[0]
     np.testing.assert_allclose(image.get_array()[0], [spearmanr(table.sst, table[n])[0] for n in names])
     assert image.get_clim() == (-1, 1)

@@ -7,7 +7,7 @@ import xarray as xr
 
 from xocean_ml.grid.collocate.collocation import collocate
 from xocean_ml.grid.geometry.axes import Axes
-from xocean_ml.grid.geometry.sphere import EARTH_RADIUS, unit_vectors
+from xocean_ml.grid.geometry.sphere import EARTH_RADIUS, lat_lon, unit_vectors
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.door.outputs import quantity_attrs
 from xocean_ml.quantities.lookup import find, identify
@@ -23,8 +23,7 @@ def _tracks(
     heading = np.cross(middles, rng.normal(size=middles.shape))
     heading /= np.linalg.norm(heading, axis=1, keepdims=True)
     angle = np.linspace(-0.5, 0.5, stations)[:, None] * length_km * 1000 / EARTH_RADIUS
-    x, y, z = np.moveaxis(middles[:, None] * np.cos(angle) + heading[:, None] * np.sin(angle), -1, 0)
-    return np.degrees(np.arcsin(z.clip(-1, 1))), np.degrees(np.arctan2(y, x))
+    return lat_lon(middles[:, None] * np.cos(angle) + heading[:, None] * np.sin(angle))
 
 
 def simulate_cruises(

@@ -243,11 +243,6 @@ def barite_saturation(
     return attach(ds, [output], Step("barite_saturation", chosen.name), inputs.used, overwrite)
 
 
-@kernel
-def _beyond_the_line(silicate: np.ndarray, barium: np.ndarray) -> np.ndarray:
-    return barium - (BA_SI_SLOPE * silicate + BA_SI_INTERCEPT)
-
-
 def barium_star(
     ds: xr.Dataset,
     *,
@@ -285,7 +280,7 @@ def barium_star(
     inputs = Inputs(ds, {"barium": barium, "silicate": silicate})
 
     def formula(si: np.ndarray, ba: np.ndarray) -> list[Any]:
-        return [_beyond_the_line(si, ba), 1.0]
+        return [ba - (BA_SI_SLOPE * si + BA_SI_INTERCEPT), 1.0]
 
     result, _ = through_linear_formula(
         inputs, describe("barium"), [inputs.get("silicate")], formula, shifts=True

@@ -123,7 +123,7 @@ def principal_components(
     for number in np.argsort(tips[:, 1]):
         x, y = tips[number]
         panel.annotate("", (x, y), (0, 0), arrowprops={"arrowstyle": "->", "shrinkA": 0, "shrinkB": 0})
-        name = labels.wrapped(words[number], 26)
+        name = labels.wrapped(words[number], 20)
         half_height = (name.count("\n") + 1) * reach / 28
         for left, top in written:  # From the bottom up, each name clears those before it.
             if abs(x - left) < reach / 2 and y - half_height < top:
