@@ -19,13 +19,13 @@ from xocean_ml.io.opening import NETCDF_SUFFIXES, open_file
 from xocean_ml.learn.model import Model, load_model
 from xocean_ml.learn.published import PUBLISHED, published
 from xocean_ml.product.build.grids import records_of
-from xocean_ml.product.recipe.mistakes import suggestion
 from xocean_ml.product.recipe.schema import slug
 from xocean_ml.product.recipe.spans import Years, parse_years
 from xocean_ml.product.recipe.wording import as_flags
 from xocean_ml.product.report.tables import extrapolation
 from xocean_ml.product.spreadsheets import with_our_columns, write_csv
 from xocean_ml.product.years import labelled, within, year_for_each
+from xocean_ml.quantities.choices import suggestion
 from xocean_ml.quantities.door.companions import check_names
 from xocean_ml.quantities.lookup import identify
 from xocean_ml.quantities.marks import MARKS
@@ -108,22 +108,27 @@ def _names_in(files: list[Path]) -> set[str]:
     return names
 
 
+def _options_for(own: set[str], in_any_grid: set[str], given: dict[str, Any]) -> dict[str, Any]:
+    """The options without those that name only other grids' variables."""
+    names, units = given.get("names", {}), given.get("units", {})
+    renamed_here = {ours for ours, theirs in names.items() if theirs in own}
+    foreign = in_any_grid - own - renamed_here
+    options = dict(given)
+    if "variables" in given:
+        options["variables"] = [name for name in given["variables"] if name not in foreign] or None
+    options["names"] = {ours: theirs for ours, theirs in names.items() if theirs not in foreign}
+    renamed_elsewhere = names.keys() - options["names"].keys() - own
+    options["units"] = {name: unit for name, unit in units.items() if name not in foreign | renamed_elsewhere}
+    return options
+
+
 def _grids(groups: list[list[Path]], given: dict[str, Any], opened: ExitStack) -> list[xr.Dataset]:
     """Each grid gets the options that name its own variables. One that names no grid's goes to all, and fails."""
-    held = [_names_in(files) for files in groups] if len(groups) > 1 and given else [set()] * len(groups)
+    must_share_out = len(groups) > 1 and bool(given)
+    held = [_names_in(files) if must_share_out else set() for files in groups]
     grids = []
     for files, own in zip(groups, held, strict=True):
-        foreign = set().union(*held) - own - {k for k, name in given.get("names", {}).items() if name in own}
-        options = dict(given)
-        if "variables" in given:
-            options["variables"] = [name for name in given["variables"] if name not in foreign] or None
-        options["names"] = {
-            ours: name for ours, name in given.get("names", {}).items() if name not in foreign
-        }
-        foreign |= given.get("names", {}).keys() - options["names"].keys() - own
-        options["units"] = {
-            name: units for name, units in given.get("units", {}).items() if name not in foreign
-        }
+        options = _options_for(own, set().union(*held), given)
         grids.append(with_inputs(opened.enter_context(open_grid(files, **options)), records_of(files)))
     return grids
 
@@ -138,6 +143,11 @@ def _write_table(
     added = xr.Dataset({name: v for name, v in result.data_vars.variables.items() if name not in hidden})
     added = added.assign(inputs="simulated") if is_simulated(result) else added
     write_csv(with_our_columns(files, reading.table, added.compute()), path, output.overwrite)
+
+
+def _summary(predicted: xr.Dataset, name: str, path: Path) -> list[str]:
+    warning = extrapolation(predicted, name)
+    return [warning, f"Wrote {path}"] if warning else [f"Wrote {path}"]
 
 
 def _predict_grid(
@@ -157,7 +167,7 @@ def _predict_grid(
     # From the file, since a lazy prediction would be computed again.
     with xr.open_dataset(path, chunks={}, decode_times=False) as written:
         stored = next(str(n) for n, v in written.data_vars.items() if name in (n, v.attrs.get(ORIGINAL_NAME)))
-        return [*filter(None, [extrapolation(written, stored)]), f"Wrote {path}"]
+        return _summary(written, stored, path)
 
 
 def _free_name(model: Model, ds: xr.Dataset) -> str:
@@ -186,8 +196,10 @@ def predict_file(
         years = parse_years(year)
     except ValueError as error:
         raise ValueError(f"--year: {error}, not {year!r}.") from None
-    loaded, files, groups = _model(model, network), _files(source), [_files(grid) for grid in grids]
-    is_grid, name = _is_grid(files[0]), loaded.target.name
+    loaded = _model(model, network)
+    name = loaded.target.name
+    files, groups = _files(source), [_files(grid) for grid in grids]
+    is_grid = _is_grid(files[0])
     inputs = [*files, *(path for group in groups for path in group), Path(model), *filter(None, [network])]
     path = output.checked(f"{slug(Path(source).stem)}-{slug(name)}{'.nc' if is_grid else '.csv'}", inputs)
     if is_grid and (grids or path.suffix == ".csv"):
@@ -209,7 +221,7 @@ def predict_file(
             name = _free_name(loaded, samples)
             predicted = samples.tracer.predict(loaded, name=name, level=level, year=years).compute()
     _write_table(predicted, read, files, reading, output, path)
-    return [*filter(None, [extrapolation(predicted, name)]), f"Wrote {path}"]
+    return _summary(predicted, name, path)
 
 
 def sites_file(product: str, sites: str, output: Output, reading: Reading, **options: Any) -> list[str]:

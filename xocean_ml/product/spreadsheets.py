@@ -6,7 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 import pandas as pd
@@ -71,11 +71,31 @@ def _scale(column: Column, given: Mapping[str, str]) -> str:
     return units and normalise(units, QUANTITIES.get(meaning or ""))
 
 
+class _Place(NamedTuple):
+    """What makes columns of several files one column."""
+
+    header: str
+    #: How many columns of this header come before it in its file.
+    repeat: int
+    #: Its position among the scales that this header was seen with.
+    scale: int
+
+
+def _scale_position(known: list[str], scale: str) -> int:
+    """The first of the known scales that this one goes with. A new one is added to them."""
+    for at, other in enumerate(known):
+        if other == scale or not (other and scale):
+            known[at] = other or scale
+            return at
+    known.append(scale)
+    return len(known) - 1
+
+
 def _as_typed(tables: Iterable[Table], given: Mapping[str, str]) -> pd.DataFrame:
     """The cells of the rows that became samples, under (header, cell in the row of units)."""
     scales: dict[tuple[str, int], list[str]] = {}
-    below: dict[tuple[str, int, int], str] = {}
-    order: dict[tuple[str, int, int], int] = {}
+    below: dict[_Place, str] = {}
+    order: dict[_Place, int] = {}
     frames = []
     for table in tables:
         table.drop_empty()
@@ -84,18 +104,14 @@ def _as_typed(tables: Iterable[Table], given: Mapping[str, str]) -> pd.DataFrame
         for column in table.columns:
             header, scale = _header(column), _scale(column, given)
             known = scales.setdefault((header, seen[header]), [])
-            at = next((at for at, other in enumerate(known) if other == scale or not (other and scale)), None)
-            if at is None:
-                at = len(known)
-                known.append(scale)
-            known[at], place = known[at] or scale, (header, seen[header], at)
+            place = _Place(header, seen[header], _scale_position(known, scale))
             below[place] = below.get(place) or column.unit_cell or ""
             is_label = column.is_numeric and (column.meaning or recognise(column.name)[0]) in LABELS
             values = as_text(column.values) if is_label else column.values
             cells[order.setdefault(place, len(order))] = pd.Series(values)
             seen[header] += 1
         frames.append(pd.DataFrame(cells))
-    headers = pd.MultiIndex.from_tuples([(place[0], cell) for place, cell in below.items()])
+    headers = pd.MultiIndex.from_tuples([(place.header, cell) for place, cell in below.items()])
     return pd.concat(frames, ignore_index=True)[list(range(len(below)))].set_axis(headers, axis=1)
 
 

@@ -124,6 +124,12 @@ def build(
     progress
         Called with a line of text at each stage; `print` will do.
 
+    Returns
+    -------
+    Build
+        The paths `folder`, `product`, `report`, `models` and `private`; the stages that `ran` and those that
+        were `kept`; and the lines of the `summary`, which printing it shows.
+
     Raises
     ------
     ValueError
@@ -134,6 +140,24 @@ def build(
         If the folder holds a file of an output's name that no build wrote.
     OSError
         If the disk is full, a download fails or another build is writing the folder.
+
+    Examples
+    --------
+    A published formula for DMS on the bundled grid, for one month of the North Atlantic:
+
+    >>> recipe = {
+    ...     "name": "june",
+    ...     "target": "dms",
+    ...     "model": {"published": "sd02"},
+    ...     "grids": {"bundled": {"sample": True}},
+    ...     "domain": {"lat": [30, 60], "lon": [-60, -10], "months": [6]},
+    ...     "metadata": {"climatology_period": "2002-2011"},
+    ... }
+    >>> built = xo.build(recipe, "out")
+    >>> built.product.name, built.report.name
+    ('june.nc', 'report.html')
+    >>> xo.build(recipe, "out").ran  # Nothing has changed.
+    ()
     """
     replaced: dict[str, Any] = {"observations.path": _listed(observations)} if observations else {}
     if grid:

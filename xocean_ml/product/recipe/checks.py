@@ -100,7 +100,8 @@ def _check_inputs(recipe: Recipe) -> None:
                 "all the grids with --grid FILE."
             )
     if absent:
-        raise RecipeError("\n".join(absent + [f"This recipe needs: {recipe.needs}"] * bool(recipe.needs)))
+        needs = [f"This recipe needs: {recipe.needs}"] if recipe.needs else []
+        raise RecipeError("\n".join(absent + needs))
 
 
 def _check_domain(recipe: Recipe) -> None:

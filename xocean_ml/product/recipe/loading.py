@@ -1,7 +1,6 @@
 """From a name or a TOML file, and the caller's replacements, to a `Recipe` that lists its files; and back."""
 
 import copy
-import glob
 import os
 import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,8 +10,10 @@ from typing import Any, get_args
 import tomli_w
 from pydantic import BaseModel, ValidationError
 
-from xocean_ml.product.recipe.mistakes import RecipeError, suggestion, under
+from xocean_ml.io.patterns import matching
+from xocean_ml.product.recipe.mistakes import RecipeError, under
 from xocean_ml.product.recipe.schema import Recipe
+from xocean_ml.quantities.choices import suggestion
 from xocean_ml.sample import PRODUCTS
 
 PathLike = str | os.PathLike[str]
@@ -136,14 +137,12 @@ def _explained(error: ValidationError) -> str:
 
 def _files(key: str, patterns: list[str], folder: Path) -> list[str]:
     found: list[Path] = []
-    for pattern in map(os.path.expanduser, patterns):
-        exists = os.path.exists(folder / pattern)  # noqa: PTH110  Path.exists raises on an overlong name.
-        matches = [pattern] if exists else sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
-        if not matches:
+    for pattern in patterns:
+        if not (matches := matching(pattern, folder)):
             raise FileNotFoundError(
                 f"{key}: no file matches {pattern!r}. Check the path; it starts from {folder}."
             )
-        found += [folder / match for match in matches]
+        found += matches
     # A link keeps its own name, which may hold the month.
     return list(dict.fromkeys(str(path.parent.resolve() / path.name) for path in found))
 
@@ -160,6 +159,12 @@ def _own_paths(recipe: Path) -> dict[str, list[str]]:
         return {}
     sections = Recipe.model_validate(read_toml(twin)).with_paths()
     return {key: [str(twin.parent / path) for path in section.path] for key, section in sections.items()}
+
+
+def _still_there(paths: list[str], names: list[str]) -> bool:
+    """Whether the paths lead to files of just these names."""
+    files = list(map(Path, paths))
+    return bool(files) and [file.name for file in files] == names and all(file.exists() for file in files)
 
 
 def load(recipe: PathLike | Mapping[str, Any], settings: Mapping[str, Any] | None = None) -> Recipe:
@@ -184,8 +189,8 @@ def load(recipe: PathLike | Mapping[str, Any], settings: Mapping[str, Any] | Non
         parsed.name = "-".join(parsed.target)
     for key, section in parsed.with_paths().items():
         replaced = any(f"{key}.".startswith(f"{setting}.") for setting in settings or ())
-        if not replaced and [Path(path).name for path in own.get(key, [])] == section.path != []:
-            section.path = own[key] if all(Path(path).exists() for path in own[key]) else section.path
+        if not replaced and _still_there(own.get(key, []), section.path):
+            section.path = own[key]
         with under(key):
             section.path = _files(key, section.path, Path.cwd() if replaced else folder)
     with under("recipe"):

@@ -1,6 +1,5 @@
 """Mistakes in a recipe, each reported under the key to mend."""
 
-import difflib
 import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -8,17 +7,11 @@ from typing import Any
 
 from xocean_ml.product.recipe.schema import Recipe
 from xocean_ml.product.recipe.wording import as_settings
+from xocean_ml.quantities.choices import suggestion
 
 
 class RecipeError(ValueError):
     """A mistake whose message starts with the recipe's key."""
-
-
-def suggestion(word: object, choices: Iterable[object]) -> str:
-    """The closest choice, if one is close, and then all of them."""
-    names = list(map(str, choices))
-    close = difflib.get_close_matches(str(word), names, 1)
-    return (f"Did you mean {close[0]!r}? " if close else "") + f"Choose from: {', '.join(names) or 'none'}."
 
 
 def choose(key: str, word: object, choices: Iterable[object], kind: str) -> None:

@@ -13,9 +13,10 @@ def parse_years(stated: Any) -> Years:
     if stated is None:
         return None
     if found := re.fullmatch(r"([1-9]\d{3})(?: *- *(\d{4}))?", str(stated).strip()):
-        if not found[2]:
-            return int(found[1])
-        if 0 < len(span := range(int(found[1]), int(found[2]) + 1)) <= _MOST_YEARS:
+        first, last = found.groups()
+        if not last:
+            return int(first)
+        if 0 < len(span := range(int(first), int(last) + 1)) <= _MOST_YEARS:
             return span
     raise ValueError(f"Write one year, as 2010, or a span of at most {_MOST_YEARS}, as '1982-2020'")
 

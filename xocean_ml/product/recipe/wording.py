@@ -81,15 +81,21 @@ def as_flags(message: str, renamed: Mapping[str, str]) -> str:
     return re.sub(r"its 'units' attribute", f"its unit ({flag})", _reworded(message, spell))
 
 
+def _as_typed(value: Any) -> str:
+    """A setting's value as one would type it: bare text, or else TOML on one line."""
+    if value is ... or value == [...]:
+        return _UNSTATED
+    if isinstance(value, str) and value:
+        return value
+    toml = tomli_w.dumps({"value": "" if value is None else value})
+    return " ".join(toml.removeprefix("value = ").split())
+
+
 def as_settings(message: str, section: str, keywords: tuple[str, ...]) -> str:
     """With `--set observations.read.dayfirst=true` for `dayfirst=True`."""
 
     def setting(key: str, value: Any) -> str:
-        value = "" if value is None else _UNSTATED if value is ... or value == [...] else value
-        text = (
-            value if isinstance(value, str) and value else " ".join(tomli_w.dumps({"v": value})[4:].split())
-        )
-        return f"--set {shlex.quote(f'{section}.{key}={text}')}"
+        return f"--set {shlex.quote(f'{section}.{key}={_as_typed(value)}')}"
 
     def spell(keyword: str, value: Any) -> str | None:
         if keyword not in keywords:

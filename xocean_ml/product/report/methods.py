@@ -145,7 +145,8 @@ def paragraph(contents: Contents, dated_predictors: bool) -> str:
         *_grid(recipe, product, dated_predictors),
         *(sentence for name, model in contents.models.items() for sentence in _model(words[name], model)),
         *(_derived(words[name], step.verb, product[name].attrs) for name, step in recipe.derived.items()),
-        *["Means and totals are weighted by true area or volume, and by time."] * bool(recipe.tables),
-        f"All steps used xocean_ml {__version__}.",
     ]
+    if recipe.tables:
+        sentences.append("Means and totals are weighted by true area or volume, and by time.")
+    sentences.append(f"All steps used xocean_ml {__version__}.")
     return " ".join(sentences)

@@ -199,9 +199,9 @@ def prepare(recipe: TargetRecipe, read: xr.Dataset, grid: xr.Dataset) -> Prepare
     rows = [
         ("all", "samples read", read.sizes["obs"]),
         *(
-            row
-            for row in removed.itertuples(index=False)
-            if row[0] in (target, *sources) or not _is_value(row[1])
+            (variable, reason, count)
+            for variable, reason, count in removed.itertuples(index=False)
+            if variable in (target, *sources) or not _is_value(reason)
         ),
         *later,
         ("all", "samples used", int(usable.sum())),
