@@ -1,6 +1,6 @@
 """`python -m xocean_ml`."""
 
-from xocean_ml.cli import app
+from xocean_ml.cli import run
 
 if __name__ == "__main__":
-    app(prog_name="xocean-ml")
+    run()

@@ -42,6 +42,15 @@ def _plain_errors() -> Iterator[None]:
         raise typer.Exit(2 if isinstance(error, _MISTAKES) else 1) from error
 
 
+@contextmanager
+def _on_threads() -> Iterator[None]:
+    """Hand dask its default scheduler, or else it imports all of dask.distributed to look for a client."""
+    import dask.threaded
+
+    with dask.config.set(scheduler=dask.config.get("scheduler", None) or dask.threaded.get):
+        yield
+
+
 def _show_version(asked: bool) -> None:
     if asked:
         typer.echo(f"xocean-ml {__version__}")
@@ -139,7 +148,7 @@ def predict(
     """Apply a model to a grid or to a table of samples. Options that take NAME=VALUE may be repeated."""
     from xocean_ml.product.apply import predict_file
 
-    with _plain_errors():
+    with _plain_errors(), _on_threads():
         lines = predict_file(
             model,
             source,
@@ -183,7 +192,7 @@ def sites(
     from xocean_ml.product.apply import sites_file
 
     chosen = {"method": method, "max_distance": max_distance, "interpolate_time": interpolate_time}
-    with _plain_errors():
+    with _plain_errors(), _on_threads():
         output, reading = _files_in_and_out(context)
         lines = sites_file(product, table, output, reading, bottom=bottom, **chosen)
     typer.echo("\n".join(lines))

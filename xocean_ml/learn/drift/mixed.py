@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from scipy.linalg import cho_factor, cho_solve
-from scipy.optimize import minimize
 
 #: The variance of weights that are free, for columns and a target of about unit size.
 FREE = 1e6
@@ -55,5 +55,5 @@ class MixedModel:
             return found.misfit, members.sum(axis=1) - used / np.exp(logs)
 
         bounds = np.column_stack([starts - 12, ceilings])
-        logs = minimize(misfit, starts, jac=True, method="L-BFGS-B", bounds=bounds).x
+        logs = scipy.optimize.minimize(misfit, starts, jac=True, method="L-BFGS-B", bounds=bounds).x
         return dict(zip(names, np.exp(logs), strict=True))

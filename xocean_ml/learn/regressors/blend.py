@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 
 from xocean_ml.learn.regressors.base import Regressor, require
 from xocean_ml.learn.storage import stored
@@ -30,7 +30,7 @@ def choose_weights(prior: np.ndarray, means: np.ndarray, truth: np.ndarray) -> n
     errors /= np.sqrt((errors**2).mean(axis=1).min() * truth.size) + 1e-12 * np.abs(errors).max()
     pull, held = np.sqrt(_SHRINKAGE), 100.0
     system = np.vstack([errors.T, pull * np.eye(prior.size), np.full(prior.size, held)])
-    weights = nnls(system, np.concatenate([np.zeros(truth.size), pull * prior, [held]]))[0]
+    weights = scipy.optimize.nnls(system, np.concatenate([np.zeros(truth.size), pull * prior, [held]]))[0]
     weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
     return weights / weights.sum()
 

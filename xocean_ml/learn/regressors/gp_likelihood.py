@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 from scipy.linalg import lapack
-from scipy.optimize import minimize
 
 from xocean_ml.compute.threads import one_blas_thread
 from xocean_ml.learn.regressors.base import Training
@@ -86,7 +86,7 @@ def estimate(kind: int, training: Training, ard: bool, block_size: int, block_co
         return value, gradient
 
     with one_blas_thread():
-        found = minimize(
+        found = scipy.optimize.minimize(
             objective,
             np.log([np.sqrt(len(x)) * (4 if kind == 0 else 1)] * free + [0.03]),
             jac=True,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from xocean_ml.learn.features.samples import Samples
 from xocean_ml.learn.screening.neighbours import Neighbours
@@ -37,7 +37,7 @@ def _own_variance(residuals: np.ndarray, errors: np.ndarray, weights: np.ndarray
         return float(np.average(residuals**2 / (variance + errors**2), weights=weights)) - 1
 
     least, most = 1e-4 * np.mean(errors**2) + 1e-300, float(np.max(residuals**2)) + 1e-300
-    return brentq(excess, least, most) if excess(least) > 0 else least
+    return scipy.optimize.brentq(excess, least, most) if excess(least) > 0 else least
 
 
 def with_precision(samples: Samples, neighbours: Neighbours) -> Samples:

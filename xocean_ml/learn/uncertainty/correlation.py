@@ -1,7 +1,7 @@
 """How the held-out errors of different samples are related."""
 
 import numpy as np
-from scipy.optimize import least_squares
+import scipy
 
 from xocean_ml.grid.geometry.sphere import chord_to_km, unit_vectors
 from xocean_ml.grid.totals.summed_error import months_apart
@@ -75,7 +75,7 @@ def error_structure(
         return np.append(precision * (modelled - products), logs - np.log(_PRIOR))
 
     share, km, metres, months = np.exp(
-        least_squares(misfit, np.log(_PRIOR), bounds=np.log([_LEAST, _MOST])).x
+        scipy.optimize.least_squares(misfit, np.log(_PRIOR), bounds=np.log([_LEAST, _MOST])).x
     )
     years, alike = samples.place("year"), np.exp(-np.array([1 / km, 1 / metres, 1 / months]) @ apart)
     repeating = _repeating_share(scores[first] * scores[second], alike, np.abs(years[first] - years[second]))

@@ -5,7 +5,6 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from xocean_ml.analysis.experiments import residence_time
 from xocean_ml.grid.totals.groups.keys import entries
 from xocean_ml.grid.totals.summaries import ELEMENT
 from xocean_ml.product.recipe.schema import Table
@@ -85,6 +84,8 @@ def _formula(attrs: dict[str, Any]) -> str:
 def tabulate(table: Table, product: xr.Dataset, variable: str, truth: xr.Dataset | None) -> pd.DataFrame:
     """One row for each group that has values, and a last one for the whole. With `over`, one for each cell."""
     if table.statistic == "residence_time":
+        from xocean_ml.analysis.experiments import residence_time  # It loads all the code that fits.
+
         years = residence_time(product, variable, *([table.supply] if table.supply else []))
         return years.rename(columns={"years": "value"}).reset_index().assign(units="years")
     frame = _rows(table, product, variable, table.by, truth)

@@ -16,6 +16,8 @@ from xocean_ml.quantities.units import Conversion, conversion
 
 #: More than this share of implausible values is no accident.
 _MOST_IMPLAUSIBLE = 0.25
+#: Loading a process's first kernel takes far longer than NumPy needs for fewer cells.
+_FEWEST_FOR_A_KERNEL = 2**19
 
 
 @kernel
@@ -30,6 +32,9 @@ def any_outside(values: np.ndarray, low: float, high: float) -> bool:
     """Whether any value lies outside a range. Missing ones do not."""
     cells = flat(values.ravel("K"))
     limits = np.array([low, high], cells.dtype)
+    if cells.size < _FEWEST_FOR_A_KERNEL:
+        low, high = limits
+        return bool((cells < low).any() or (cells > high).any())
     return any(in_parts(lambda part: _is_any_outside(cells[part], limits), cells.size))
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 from scipy.linalg import lapack
-from scipy.optimize import minimize
 
 from xocean_ml.compute.blocks import rows_of_arrays
 from xocean_ml.compute.nearest import compact_order
@@ -134,7 +134,7 @@ def tuned(sites: Sites, start: Settings, seed: int) -> Settings:
             total[1:] + 2 * _PULL * moved + 2 * _LENGTH_PULL * apart
         ) / count
 
-    found = minimize(
+    found = scipy.optimize.minimize(
         objective,
         np.log(start.values),
         jac=True,
