@@ -113,3 +113,12 @@ def test_the_summary_and_the_report_name_outliers_and_extrapolation():
     assert ",'=A" in Path("out/tables/outliers.csv").read_text() and Path("out/tables/offsets.csv").exists()
     predicted = run("predict out/model.nc surface.nc --set metadata.climatology_period=2002-2011")
     assert "% of the values of dms are EXTRAPOLATED" in predicted.stdout
+
+
+def test_predict_loads_no_library_that_only_fits_draws_or_runs_a_cluster():
+    xo.simulated.interior().drop_vars("barium").to_netcdf("interior.nc")
+    command = [sys.executable, "-X", "importtime", "-m", "xocean_ml", "predict", "ba-si", "interior.nc"]
+    done = subprocess.run(command, check=True, capture_output=True, text=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "xarray" in loaded and xr.load_dataset("interior-barium.nc").barium.notnull().any()
+    assert not loaded & {"sklearn", "matplotlib", "scipy.optimize._optimize", "distributed"}

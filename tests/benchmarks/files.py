@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -101,6 +102,21 @@ def commands():
         lambda: python(*command, "predict", "ba-si", grid, "--out", product, "--overwrite"),
     )
     yield Case("`xocean-ml check` of that file", lambda: python(*command, "check", product))
+    yield Case("`xocean-ml show`", lambda: python(*command, "show"))
+    for count in (100, 100_000):
+        table, out = FOLDER / f"sites{count}.csv", ("--out", FOLDER / "found.csv", "--overwrite")
+        rng = np.random.default_rng(0)
+        ranges = {"lat": (-60, 60), "lon": (-180, 180), "depth [m]": (0, 3000)}
+        sites = pd.DataFrame({name: rng.uniform(*ends, count).round(2) for name, ends in ranges.items()})
+        sites.to_csv(table, index=False)
+        yield Case(
+            f"`xocean-ml sites` in that file, {count:,} sites",
+            partial(python, *command, "sites", product, table, *out),
+        )
+        yield Case(
+            f"`xocean-ml predict ba-si`, a table of {count:,} rows and a grid",
+            partial(python, *command, "predict", "ba-si", table, "--grid", grid, *out),
+        )
 
 
 def barium_product():

@@ -98,6 +98,8 @@ def test_the_report_speaks_in_words_and_keeps_an_outliers_value_private(built):
     drawn = {path.stem for path in built.folder.glob("figures/*.png")}
     assert {"alkalinity-uncertainty", "dic-section", "dic-scatter", "outlier_map-alkalinity"} <= drawn
     assert "Mean dissolved inorganic carbon" in page and "Outliers of total alkalinity" in page
+    assert "<td>dissolved inorganic carbon</td>" in page and "<td>dic</td>" not in page
+    assert "by a linear regression" in page and page.count('<figure class="wide">') >= 3
     assert "9876" in repr(built) and "9,876" not in page and "9876 " not in page
 
 

@@ -148,9 +148,14 @@ def build(
     >>> recipe = {
     ...     "name": "june",
     ...     "target": "dms",
-    ...     "model": {"published": "sd02"},
+    ...     "model": {"published": "vs07"},
     ...     "grids": {"bundled": {"sample": True}},
-    ...     "domain": {"lat": [30, 60], "lon": [-60, -10], "months": [6]},
+    ...     "domain": {
+    ...         "lat": [30, 60],
+    ...         "lon": [-60, -10],
+    ...         "months": [6],
+    ...         "constants": {"kd490": {"value": 0.06, "units": "m-1"}},
+    ...     },
     ...     "metadata": {"climatology_period": "2002-2011"},
     ... }
     >>> built = xo.build(recipe, "out")

@@ -21,7 +21,7 @@ _OF_THE_PRODUCT = {
     "histogram": "The share of the mapped sea that has each value of {}.",
     "series": "The course of {} over the years.",
     "trend": "The change per year in {}. Any dots mark cells where the interval includes zero.",
-    "hovmoller": "The mean of {} through time.",
+    "hovmoller": "The mean of {} through time, at each latitude or each depth.",
     "scatter": "How {} goes with another property of the water. Each dot is a cell.",
 }
 _BANDED = ("profile", "zonal_mean", "seasonal_cycle", "monthly_totals", "series")
@@ -45,7 +45,10 @@ OF_A_MODEL = {
         "Among the usual samples, those far from what the others imply. Gross ones were set aside before the "
         "fit, and the rest were kept as real extremes."
     ),
-    "offsets": "How far each cruise lies above or below the others, with its 90 % interval.",
+    "offsets": (
+        "How far each cruise lies above or below the others, with its 90 % interval. By chance alone, one "
+        "interval in ten misses zero."
+    ),
     "offset_map": (
         "Each sample in the colour of its cruise's offset. Where cruises do not meet, an offset is hard to tell "
         "from a real difference."

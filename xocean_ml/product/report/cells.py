@@ -10,6 +10,7 @@ from xocean_ml.learn.model import Model
 from xocean_ml.product.recipe.schema import Table
 from xocean_ml.product.report import tables
 from xocean_ml.product.report.contents import Contents, Entry
+from xocean_ml.product.report.methods import method_in_words
 
 _HEADINGS = {
     "lat_range": "Latitude (°N)",
@@ -96,10 +97,13 @@ def skill(called: str, model: Model) -> dict[str, Any]:
     scores = model.skill.reset_index().filter(_SKILL)
     scores = scores.drop(columns="r2_transformed") if model.target.transform == "none" else scores
     units = f" (errors in {typeset(model.target.units)})" if typeset(model.target.units) else ""
-    return table(
-        f"Skill for {called}, by {model.method}{units}",
-        scores,
-    )
+    return table(f"Skill for {called}, by {method_in_words(model)}{units}", scores)
+
+
+def ledger(title: str, counts: pd.DataFrame) -> dict[str, Any]:
+    from xocean_ml.plot.parts.labels import long_name
+
+    return table(title, counts.assign(variable=counts["variable"].astype(str).map(long_name)))
 
 
 def outliers(called: str, model: Model, with_values: bool) -> dict[str, Any]:
@@ -116,6 +120,8 @@ def outliers(called: str, model: Model, with_values: bool) -> dict[str, Any]:
 def offsets(called: str, model: Model) -> dict[str, Any]:
     """The cruises, from the clearest offset on."""
     found = model.offsets.rename(index=str).reset_index()
+    if not found["removed"].any():
+        found = found.drop(columns="removed")
     order = (found["offset"] / found["error"]).abs().sort_values(ascending=False).index
     scale = "" if model.target.transform == "none" else f", on the {model.target.transform} scale"
     return table(

@@ -1,5 +1,6 @@
 """The methods paragraph, from the models and files that a build really made."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -28,6 +29,18 @@ _METHODS = {
     "stepwise": "a stepwise linear regression",
 }
 _SCALES = {"log": "the logarithms of ", "asinh": "the inverse hyperbolic sines of "}
+
+
+def method_in_words(model: Model) -> str:
+    return _METHODS.get(model.method, f"the coefficients of the {model.method} formula")
+
+
+def _predictors_in_words(model: Model) -> str:
+    from xocean_ml.plot.parts.labels import predictor
+
+    # A capital that only starts the phrase goes, and a symbol keeps its case.
+    words = (predictor(label) for label in model.predictors)
+    return ", ".join(re.sub(r"^[A-Z](?=[a-z]{2})", lambda first: first[0].lower(), text) for text in words)
 
 
 def _samples(recipe: Recipe, removed: pd.DataFrame, of: str) -> Iterator[str]:
@@ -80,11 +93,11 @@ def _grid(recipe: Recipe, product: xr.Dataset, dated_predictors: bool) -> Iterat
 
 
 def _model(name: str, model: Model) -> Iterator[str]:
-    record, predictors = model.provenance, ", ".join(model.predictors)
+    record, predictors = model.provenance, _predictors_in_words(model)
     if "samples" not in record:
         yield f"We took {name} from the published model {model.method}, with the predictors {predictors}."
     else:
-        method = _METHODS.get(model.method, f"the coefficients of the {model.method} formula")
+        method = method_in_words(model)
         if isinstance(model.regressor, Blend):
             shares = zip(model.regressor.names, model.regressor.weights, strict=True)
             method += f" ({', '.join(f'{part} {weight:.0%}' for part, weight in shares)})"

@@ -30,7 +30,11 @@ class _Parts:
         """Those of the figures that were drawn."""
         folder = self.contents.folder
         return [
-            {"caption": caption, "data": base64.b64encode((folder / file).read_bytes()).decode()}
+            {
+                "caption": caption,
+                "data": base64.b64encode((folder / file).read_bytes()).decode(),
+                "kind": "wide" if Path(file).stem.partition("-")[0].endswith("_map") else "",
+            }
             for file, caption in captioned.items()
             if file in self.files
         ]
@@ -68,7 +72,7 @@ class _Parts:
     def samples(self, target: Target) -> dict[str, Any]:
         title = f"What became of the samples of {self.contents.words[target.main.name]}"
         images = self._diagnostics(["samples"], target.tag, target.main.name)
-        return {"tables": [cells.table(title, self.contents.ledger(target))], "images": images}
+        return {"tables": [cells.ledger(title, self.contents.ledger(target))], "images": images}
 
 
 def render(

@@ -3,6 +3,7 @@
 from xocean_ml.learn.summary import findings
 from xocean_ml.product.report import tables
 from xocean_ml.product.report.contents import Contents
+from xocean_ml.product.report.methods import method_in_words
 from xocean_ml.quantities.provenance import is_simulated
 
 
@@ -22,9 +23,11 @@ def lines(contents: Contents, for_report: bool = False) -> list[str]:
         if model.validation:
             main = model.validation.skill[0]
             held = f"; 90 % intervals held {100 * main['coverage']:.0f} %" if "coverage" in main else ""
+            method = method_in_words(model) if for_report else model.method
+            units = f" {model.target.units}" if for_report and model.target.units not in (None, "1") else ""
             found.append(
-                f"Skill of {called} ({model.method}, {model.provenance['samples']:,} samples; held out: "
-                f"{main['description']}): R2 {main['r2']:.2f}, RMSE {main['rmse']:.3g}{held}"
+                f"Skill of {called} ({method}, {model.provenance['samples']:,} samples; held out: "
+                f"{main['description']}): R2 {main['r2']:.2f}, RMSE {main['rmse']:.3g}{units}{held}"
             )
         whose = f"For {called}: " if len(contents.models) > 1 else ""
         found += [whose + line for line in findings(model, recipe.observations.share or not for_report)]
