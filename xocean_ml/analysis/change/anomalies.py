@@ -117,7 +117,7 @@ def anomalies(
     attrs: dict[str, Any] = {
         key: field.attrs[key] for key in ("units", "element", "averaging_period") if key in field.attrs
     }
-    attrs["long_name"] = f"anomaly of {field.attrs.get('long_name', field.name)} from {described}"
+    attrs["long_name"] = f"anomaly of {series.long_name} from {described}"
     if "units_metadata" in field.attrs:
         attrs["units_metadata"] = "temperature: difference"
     anomaly = Field(f"{field.name}_anomaly", series.whole(field.values) - usual, attrs, companions)

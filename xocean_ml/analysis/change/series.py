@@ -8,7 +8,7 @@ import xarray as xr
 from xocean_ml.grid.geometry.axes import Axes
 from xocean_ml.quantities.door.field import Field
 from xocean_ml.quantities.door.inputs import Inputs
-from xocean_ml.quantities.lookup import check_name, find, loaded
+from xocean_ml.quantities.lookup import check_name, find, identify, loaded
 from xocean_ml.quantities.time.dates import is_dates
 from xocean_ml.quantities.time.periods import DAILY
 from xocean_ml.quantities.time.steps import Steps, calendar, decimal_years, is_axis
@@ -27,6 +27,10 @@ class Series:
     seasons: np.ndarray
     #: Where a year stands for only some of its months.
     is_partial: xr.Variable
+
+    @property
+    def long_name(self) -> str:
+        return str(self.field.attrs.get("long_name") or identify(self.field.name, self.field.attrs).long_name)
 
     def whole(self, values: xr.Variable) -> xr.Variable:
         """Without the partial years."""

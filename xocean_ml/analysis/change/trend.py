@@ -81,11 +81,12 @@ def _has_lost_its_doubt(field: Field) -> bool:
     return MODELLED_TREND in field.attrs and "tilt" not in field.companions
 
 
-def _attrs(field: Field, years: np.ndarray) -> dict[str, Any]:
+def _attrs(series: Series) -> dict[str, Any]:
+    field, years = series.field, _years_used(series)
     attrs: dict[str, Any] = {
         key: field.attrs[key] for key in ("cell_measures", "element") if key in field.attrs
     }
-    attrs["long_name"] = f"trend in {field.attrs.get('long_name', field.name)}"
+    attrs["long_name"] = f"trend in {series.long_name}"
     if units := field.attrs.get("units"):
         attrs["units"] = "yr-1" if units == "1" else f"{units} yr-1"
     if "units_metadata" in field.attrs:
@@ -129,7 +130,7 @@ def trend(ds: xr.Dataset, name: str, *, level: float = 0.9) -> xr.Dataset:
     series = read_series(ds, name, "trend")
     if not series.field.values.size:
         raise ValueError(f"{series.field.name!r} is empty. Check the selection that made it.")
-    attrs = _attrs(series.field, _years_used(series))
+    attrs = _attrs(series)
     slope, std, reach = _fitted(series, level)
     companions = {"lower": slope - reach, "upper": slope + reach, "std": std}
     companions = {} if _has_lost_its_doubt(series.field) else companions

@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from xocean_ml.grid.geometry.sphere import EARTH_RADIUS, cell_numbers, unit_vectors
+from xocean_ml.grid.geometry.sphere import EARTH_RADIUS, cell_numbers, lat_lon, unit_vectors
 from xocean_ml.learn.features.crowding import group_numbers
 
 #: The southern edges of Wang's one-degree bands.
@@ -107,8 +107,8 @@ def blocks(places: xr.Dataset, size: float | None = None) -> tuple[np.ndarray, f
     Without a `size`, blocks shrink from 20 degrees until there are twenty, or one for each unit.
     """
     groups, centres = _centres(places)
-    lat = np.degrees(np.arcsin(centres[:, 2].clip(-1, 1))).round(6)
-    lon = np.degrees(np.arctan2(centres[:, 1], centres[:, 0])).round(6) % 360
+    lat, lon = (degrees.round(6) for degrees in lat_lon(centres))
+    lon %= 360
     if size is not None and not 0 < size <= 180:
         raise ValueError(f"size must lie between 0 and 180 degrees, not {size}.")
     side, weights = size or _LARGEST_BLOCK, _weights(places)
