@@ -189,3 +189,8 @@ def test_progress_shows_in_a_terminal_and_a_notebook(place, capsys, monkeypatch)
         monkeypatch.setitem(sys.modules, "ipykernel", types.ModuleType("ipykernel"))
     smooth_samples(60).tracer.fit("y", ["a"], "linear")
     assert ("Fitting y" in capsys.readouterr().err) == (place != "file")
+
+
+def test_surface_samples_get_default_predictors_that_a_surface_grid_has():
+    model = xo.simulated.dms_cruises(200).tracer.fit("dms", method="linear", validation=None)
+    assert "depth" not in model.predictors and xo.sample_grid().tracer.predict(model).dms.notnull().any()

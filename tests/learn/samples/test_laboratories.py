@@ -58,6 +58,15 @@ def test_a_laboratorys_bias_is_not_drawn_on_the_map(section):
     assert ax.get_yticklabels()[-1].get_text() == "3" and "Offset" in ax.get_xlabel()
 
 
+def test_one_far_cruise_among_many_true_ones_is_put_right():
+    ships = xo.simulated.dms_cruises()
+    ships["dms"] = ships.dms.where(ships.cruise != 7, ships.dms * 3)
+    removed = ships.tracer.fit(
+        "dms", ["sst", "log(mld)", "par", "nitrate"], "linear", validation=None
+    ).offsets.removed
+    assert removed[7] == pytest.approx(np.log(3), abs=0.35) and removed.drop(7).abs().max() < 0.1
+
+
 def test_studies_of_river_water_keep_their_values(data, interior):
     samples = xo.read_observations(data / "observations/d18o_giss.csv").tracer.collocate(interior)
     model = samples.tracer.fit("d18O", method="linear", validation=None, cruise="source")

@@ -3,7 +3,7 @@
 import xarray as xr
 
 from xocean_ml.learn.features.origins import without_filled
-from xocean_ml.quantities.door.inputs import Inputs
+from xocean_ml.quantities.door.inputs import SURFACE_METRES, Inputs
 from xocean_ml.quantities.lookup import find_optional
 
 _USUAL_PREDICTORS = (
@@ -28,6 +28,11 @@ def usual_predictors(ds: xr.Dataset, target: str) -> list[str]:
         if found and found not in taken:
             taken.add(found)
             present[label] = inputs.get(name).notnull() & measured
+
+    # A sea-surface grid has no depth to give.
+    may_be_surface = "depth" in present and "sst" in present and "temperature" not in present
+    if may_be_surface and not (inputs.get("depth") > SURFACE_METRES).any():
+        del present["depth"]
 
     def share(mask: xr.Variable) -> float:
         return float(mask.mean() / measured.mean()) if measured.any() else 1.0

@@ -3,7 +3,7 @@
 A cruise shows an offset only as far as the other terms cannot explain it, so a lone cruise gets a wide error.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -138,15 +138,24 @@ class Offsets:
         factor = scipy.linalg.cho_factor(self.covariance[np.ix_(seen, seen)], check_finite=False)
         solved = scipy.linalg.cho_solve(factor, member, check_finite=False)
         information, evidence = member.T @ solved, solved.T @ y[seen]
-        priors = np.full(self.labels.size, self.typical_variance)
+        priors, is_seen = np.full(self.labels.size, self.typical_variance), member.any(axis=0)
+        found = self._settled(information, evidence, priors, is_seen)
+        is_clear = np.abs(found.offset / found.std) > ndtri(1 - _CHANCE / 2 / self.labels.size)
+        if not is_clear.any():
+            return replace(found, removed=np.zeros(priors.size))
+        # From a narrow start, one large offset among many of none would stay shrunk to nothing.
+        return self._settled(information, evidence, np.where(is_clear, found.offset**2, priors), is_seen)
+
+    def _settled(
+        self, information: np.ndarray, evidence: np.ndarray, priors: np.ndarray, is_seen: np.ndarray
+    ) -> _Estimate:
+        """Estimate the offsets and each one's prior variance in turn."""
         for _ in range(_ROUNDS):
             posterior, used = np.linalg.inv(information + np.diag(1 / priors)), priors
             shrunk, variance = posterior @ evidence, posterior.diagonal()
             priors = (_FREEDOM * self.typical_variance + shrunk**2 + variance) / (_FREEDOM + 1)
-        own_precision = np.where(member.any(axis=0), np.maximum(1 / variance - 1 / used, 1e-12), np.nan)
-        offset, std = shrunk / variance / own_precision, own_precision**-0.5
-        differs = (np.abs(offset / std) > ndtri(1 - _CHANCE / 2 / self.labels.size)).any()
-        return _Estimate(offset, std, shrunk * differs)
+        own_precision = np.where(is_seen, np.maximum(1 / variance - 1 / used, 1e-12), np.nan)
+        return _Estimate(shrunk / variance / own_precision, own_precision**-0.5, shrunk)
 
     def removed(self, rows: np.ndarray) -> np.ndarray:
         """What to take off every sample on the fitted scale, as the samples `rows` alone show it."""

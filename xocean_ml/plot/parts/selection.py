@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
-from xocean_ml.chemistry.density import WATER_PROPERTIES
+from xocean_ml.chemistry.density import with_water_properties
 from xocean_ml.grid.fields import field_names
 from xocean_ml.grid.geometry.axes import Axes, axis_centres
 from xocean_ml.grid.geometry.locating import depth_cells
@@ -65,8 +65,7 @@ class Selection:
 
     @classmethod
     def of(cls, ds: xr.Dataset, name: str | None) -> "Selection":
-        if isinstance(name, str) and name in WATER_PROPERTIES and not Inputs(ds).has(name):
-            ds = ds.tracer.derive(name)
+        ds = with_water_properties(ds, [name] if isinstance(name, str) else [])
         return cls(ds, choose_variable(ds, name))
 
     @cached_property
@@ -116,7 +115,13 @@ class Selection:
         return replace(self, ds=put(self.ds, [Inputs(self.ds, guard=False).field(self.name, units=units)]))
 
     def title(self, *more: str) -> str:
-        words = [labels.heading(self.name, self.variable.attrs), self._surface, *self.notes, *more]
+        words = [
+            labels.heading(self.name, self.variable.attrs),
+            self._surface,
+            *self._group,
+            *self.notes,
+            *more,
+        ]
         return ", ".join(dict.fromkeys(filter(None, words)))
 
     @property
@@ -124,6 +129,12 @@ class Selection:
         """The one density surface that was selected, if any."""
         levels = self.ds.variables["sigma0"] if "sigma0" in self.ds.coords else None
         return labels.surface(levels.values.item()) if levels is not None and levels.size == 1 else ""
+
+    @property
+    def _group(self) -> list[str]:
+        """The season or year that was selected, or for which a climatology was made."""
+        chosen = [self.ds.variables[name] for name in ("season", "year") if name in self.ds.coords]
+        return [str(label.values.item()) for label in chosen if label.size == 1]
 
     def narrowed(self, indexers: dict, note: str = "") -> "Selection":
         ds = self.ds.isel(indexers) if indexers else self.ds

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
@@ -180,9 +181,11 @@ def _inside(regions: Any, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
     if (west >= -180 and east <= 180) or (west >= 0 and east <= 360):
         return regions.mask_3D(lon, lat, drop=False).values[:, 0]
     # regionmask wraps longitudes only for polygons that all keep to one of those ranges.
-    turns = [
-        regions.mask_3D(lon + turn, lat, drop=False, wrap_lon=False).values[:, 0] for turn in (-360, 0, 360)
-    ]
+    with warnings.catch_warnings(action="ignore"):  # Most turns meet no region.
+        turns = [
+            regions.mask_3D(lon + turn, lat, drop=False, wrap_lon=False).values[:, 0]
+            for turn in (-360, 0, 360)
+        ]
     return np.logical_or.reduce(turns)
 
 
