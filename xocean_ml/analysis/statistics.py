@@ -18,7 +18,7 @@ from xocean_ml.quantities.door.field import SOURCE
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import find, identify, plain
 from xocean_ml.quantities.provenance import inputs_of, with_inputs
-from xocean_ml.quantities.time.steps import on_time_axis
+from xocean_ml.quantities.time.pairing import on_time_axis
 
 Columns = dict[str, np.ndarray]
 

@@ -18,7 +18,7 @@ from xocean_ml.quantities.door.screening import converted
 from xocean_ml.quantities.lookup import identify, missing, temperature_scale
 from xocean_ml.quantities.provenance import Step
 from xocean_ml.quantities.table import describe
-from xocean_ml.quantities.time.steps import on_time_axis
+from xocean_ml.quantities.time.pairing import on_time_axis
 
 #: Sigma-0 is the potential density less this, in kg m-3.
 WHOLE_DENSITY = 1000.0

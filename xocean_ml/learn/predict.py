@@ -28,7 +28,7 @@ from xocean_ml.quantities.door.outputs import attach, claim, quantity_attrs
 from xocean_ml.quantities.door.uncertainty import LEVEL, ErrorStructure, check_level
 from xocean_ml.quantities.provenance import Step, with_inputs
 from xocean_ml.quantities.table import describe
-from xocean_ml.quantities.time.steps import on_time_axis
+from xocean_ml.quantities.time.pairing import on_time_axis
 
 _MOST_VALUES_IN_MEMORY = 2_000_000_000
 _STEPS_IN_A_CHUNK = 12

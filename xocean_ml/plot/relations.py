@@ -17,7 +17,7 @@ from xocean_ml.plot.parts.colours import Colours, choose_colours, drawn_as
 from xocean_ml.plot.parts.density import draw_coloured_dots, draw_dots
 from xocean_ml.plot.parts.selection import Selection, columns
 from xocean_ml.quantities.provenance import is_simulated
-from xocean_ml.quantities.time.steps import on_time_axis
+from xocean_ml.quantities.time.pairing import on_time_axis
 
 _MOST_POINTS = 20_000
 

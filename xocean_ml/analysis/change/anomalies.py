@@ -13,7 +13,7 @@ from xocean_ml.quantities.door.outputs import attach
 from xocean_ml.quantities.door.uncertainty import carried
 from xocean_ml.quantities.lookup import find, identify, plain
 from xocean_ml.quantities.provenance import Step
-from xocean_ml.quantities.time.steps import on_time_axis
+from xocean_ml.quantities.time.pairing import on_time_axis
 
 
 def _in_base(series: Series, base: Any) -> np.ndarray:

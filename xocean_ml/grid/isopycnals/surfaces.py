@@ -24,7 +24,7 @@ from xocean_ml.quantities.lookup import find, loaded
 from xocean_ml.quantities.marks import MARKS
 from xocean_ml.quantities.provenance import Step, with_step
 from xocean_ml.quantities.table import describe
-from xocean_ml.quantities.time.steps import on_time_axis
+from xocean_ml.quantities.time.pairing import on_time_axis
 
 
 def _vertical(ds: xr.Dataset) -> tuple[str, bool]:

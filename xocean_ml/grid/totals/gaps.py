@@ -15,7 +15,7 @@ from xocean_ml.grid.totals.whole.reduction import Reduction, run
 from xocean_ml.quantities.door.field import DERIVED_FROM, Field
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import identify
-from xocean_ml.quantities.time.steps import on_time_axis
+from xocean_ml.quantities.time.pairing import on_time_axis
 
 
 def sources_of(ds: xr.Dataset, field: Field) -> dict[str, xr.Variable]:

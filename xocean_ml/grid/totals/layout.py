@@ -11,7 +11,7 @@ from xocean_ml.grid.totals.groups.grouping import Grouping, group_count
 from xocean_ml.grid.totals.groups.keys import By, entries, groupings
 from xocean_ml.grid.totals.groups.times import is_dated
 from xocean_ml.quantities.lookup import loaded
-from xocean_ml.quantities.time.steps import on_time_axis
+from xocean_ml.quantities.time.pairing import on_time_axis
 
 #: Every step and level holds a sum for each class, so their number bounds the memory.
 MOST_CLASSES = 2000

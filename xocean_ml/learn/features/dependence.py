@@ -10,7 +10,7 @@ from xocean_ml.learn.features.predictors import column_slices, read_columns
 from xocean_ml.learn.features.samples import flatten
 from xocean_ml.learn.regressors.base import check_count, in_blocks
 from xocean_ml.quantities.door.inputs import Inputs
-from xocean_ml.quantities.time.steps import on_time_axis
+from xocean_ml.quantities.time.pairing import on_time_axis
 
 if TYPE_CHECKING:
     from xocean_ml.learn.model import Model

@@ -19,7 +19,7 @@ from xocean_ml.quantities.door.outputs import attach, quantity_attrs
 from xocean_ml.quantities.door.screening import converted
 from xocean_ml.quantities.provenance import Step
 from xocean_ml.quantities.table import describe
-from xocean_ml.quantities.time.steps import on_time_axis
+from xocean_ml.quantities.time.pairing import on_time_axis
 
 #: Mete et al. (2023): the sea floor lies at least this many times deeper than a profile's deepest sample.
 _BELOW_DEEPEST = 1.01

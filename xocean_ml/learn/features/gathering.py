@@ -19,7 +19,7 @@ from xocean_ml.quantities.door.field import Field
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import check_name, find, identify
 from xocean_ml.quantities.table import Quantity, describe
-from xocean_ml.quantities.time.steps import on_time_axis
+from xocean_ml.quantities.time.pairing import on_time_axis
 
 FEWEST = 5
 #: These always come in the table's units; any other target keeps the units it was measured in.

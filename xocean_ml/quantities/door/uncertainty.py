@@ -14,7 +14,7 @@ from xocean_ml.quantities.door.field import Field
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import missing
 from xocean_ml.quantities.table import Quantity
-from xocean_ml.quantities.time.steps import on_time_axis
+from xocean_ml.quantities.time.pairing import on_time_axis
 
 #: On `_lower`, `_upper` and `_std`: the share of samples that the interval is meant to hold.
 LEVEL = "interval_level"
