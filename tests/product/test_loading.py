@@ -1,6 +1,5 @@
 """Mistakes in recipes, and the parser under cut and corrupted files."""
 
-import contextlib
 import tomllib
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 import xocean_ml as xo
 from xocean_ml.product.recipe.checks import check
 from xocean_ml.product.recipe.loading import as_toml, load, parse_settings, shipped
+from xocean_ml.product.recipe.mistakes import RecipeError
 
 shared_folder = settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
@@ -97,7 +97,8 @@ def test_the_examples_in_the_template_are_valid(here):
     lines = shipped()["template"].read_text().splitlines()
     raw = tomllib.loads("\n".join(line.removeprefix("# ") if " = " in line else line for line in lines))
     given = {"observations.path": "pmel.dat", "grids.main.path": "surface.nc"}
-    check(load(raw, given | {"metadata.climatology_period": "2002-2011"}))
+    check(recipe := load(raw, given | {"metadata.climatology_period": "2002-2011"}))
+    assert recipe.model != load("template", given | {"target": "dms"}).model  # The examples were read.
 
 
 @pytest.mark.parametrize("name", shipped())
@@ -115,8 +116,10 @@ def test_cut_or_corrupted_files_give_a_recipe_or_a_clear_error(tmp_path, path, d
     (damaged := tmp_path / "damaged.toml").write_bytes(
         text[:start] + data.draw(st.binary(max_size=3)) + text[stop:]
     )
-    with contextlib.suppress(ValueError, FileNotFoundError):
+    try:
         check(load(damaged))
+    except (ValueError, FileNotFoundError) as error:
+        assert isinstance(error, RecipeError | FileNotFoundError)  # Not a library's own complaint.
 
 
 _VALUES = st.recursive(

@@ -16,6 +16,7 @@ from xocean_ml.product.build.targets.samples import DROPPED
 from xocean_ml.product.recipe.schema import Recipe
 from xocean_ml.product.report.contents import Contents
 from xocean_ml.quantities.provenance import inputs_of, steps_of
+from xocean_ml.quantities.table import describe
 from xocean_ml.version import __version__
 
 _METHODS = {
@@ -68,7 +69,8 @@ def _grid(recipe: Recipe, product: xr.Dataset, dated_predictors: bool) -> Iterat
             else "the nearest value by sea"
         )
         yield f"Any gaps at sea were filled with {way}."
-    for name, constant in domain.constants.items():
+    for key, constant in domain.constants.items():
+        name = describe(key).long_name
         credit = f" ({constant.credit})" if constant.credit else ""
         if constant.first_year is None:
             yield f"We held {name} at {constant.value:g} {constant.units}{credit}."
@@ -106,7 +108,7 @@ def _model(name: str, model: Model) -> Iterator[str]:
         scale = _SCALES.get(model.target.transform, "")
         yield (
             f"For {name} we fitted {method} to {scale}{record['samples']:,} "
-            f"samples, with the predictors {predictors} and the seed {record['seed']}."
+            f"samples, with the seed {record['seed']} and the predictors {predictors}."
         )
         if scale:
             yield "Its predictions were transformed back to means."
