@@ -27,6 +27,10 @@ OCEANS = {
         "rate": lambda lat: 1.5 + np.sin(np.radians(lat)),
         "cruise_noise": 2,
     },
+    "A trend from 1 at the equator to 2.5 at the poles": {
+        "rate": lambda lat: 1 + 1.5 * np.sin(np.radians(lat)) ** 2,
+        "cruise_noise": 2,
+    },
 }
 
 
@@ -85,7 +89,7 @@ def coverage(runs=100):
         rate = ocean["rate"](grid.lat) if callable(ocean["rate"]) else ocean["rate"]
         truth = grid.assign(rate=(rate + 0 * grid.sst + 0 * grid.sss).drop_attrs(deep=False))
         whole, rows = float(truth.tracer.mean("rate").rate), []
-        for seed in range(1000 * number, 1000 * number + runs):
+        for seed in range(10_000 * number, 10_000 * number + runs):
             model = simulated_trends.cruises(seed, **ocean).tracer.fit(
                 "fco2", ["sst", "sss", "year"], "linear", validation=None
             )

@@ -122,7 +122,7 @@ def test_months_of_a_cftime_axis(ocean):
     ds = xr.concat([ocean, ocean + 2], "month").rename(month="time").assign_coords(time=dates)
     figure = ds.tracer.plot.map("barium", month=2)
     np.testing.assert_allclose(cells(figure)[2], ocean.barium[1, 0] + 1)
-    assert "February mean, 2001-02-01 to 2002-02-01" in figure.axes[0].get_title()
+    assert "February mean, 2001 to 2002" in figure.axes[0].get_title()
 
 
 def test_a_curvilinear_cell_on_the_seam_is_drawn_at_both_edges():

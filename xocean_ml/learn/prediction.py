@@ -100,9 +100,8 @@ class Prediction:
             absent |= np.isnan(column)
         if not absent.any():
             return self._of_complete(columns)
-        if (
-            self.model.regressor.block == CHEAP_BLOCK
-        ):  # Picking the cells out would cost more than predicting all.
+        # Picking the cells out would cost a formula more than predicting them all.
+        if self.model.regressor.block == CHEAP_BLOCK and "std" not in self.suffixes:
             gaps = np.where(absent, np.nan, 0.0)
             with np.errstate(invalid="ignore"):
                 return [values + gaps for values in self._of_complete(columns)]

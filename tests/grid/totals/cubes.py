@@ -48,7 +48,7 @@ def with_errors(ds, std=STD, tilt=TILT):
 
 
 def years(ds):
-    return ds.time.dt.year + (ds.time.dt.dayofyear - 1) / ds.time.dt.days_in_year
+    return ds.time.dt.year + (ds.time.dt.dayofyear - 1 + days(ds) / 2) / ds.time.dt.days_in_year
 
 
 def days(ds):

@@ -124,6 +124,17 @@ def basins(
         from its `flag_meanings` if it has them. Positions outside it or on a missing label get no basin.
     name, overwrite
         The new variable's name, and whether it may replace an existing one.
+
+    Returns
+    -------
+    xarray.Dataset
+        The input, plus each basin's number. `by="basin"` in `mean` and `total` then uses it.
+
+    Examples
+    --------
+    >>> basin = xr.Dataset(coords={"lat": ("obs", [30.0]), "lon": ("obs", [-40.0])}).tracer.basins().basin
+    >>> basin.flag_meanings.split()[int(basin[0])]
+    'Atlantic'
     """
     classify = _Classifier(southern, mask)
     inputs = Inputs(ds)

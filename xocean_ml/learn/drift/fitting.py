@@ -7,19 +7,28 @@ from xocean_ml.compute.threads import one_blas_thread
 from xocean_ml.grid.geometry.sphere import chord_to_km, unit_vectors
 from xocean_ml.learn.drift.background import Background, whitened
 from xocean_ml.learn.drift.mixed import MixedModel, Solution
-from xocean_ml.learn.drift.term import EVERYWHERE_ALIKE, PLACE, Drift, Patterns, root_depth
+from xocean_ml.learn.drift.term import (
+    EVERYWHERE_ALIKE,
+    KINDS,
+    PLACE,
+    Drift,
+    Patterns,
+    independent,
+    likeness,
+    root_depth,
+)
 from xocean_ml.learn.features.samples import Samples
 from xocean_ml.learn.regressors.linear import plane
 
 FEWEST_YEARS = 3
-_LAYERS, _ZONES, _MOST_REGIONS, _KNOTS, _BENDS, _ROUNDS = 12, 6, 80, 41, 5, 3
+_ZONES, _MOST_REGIONS, _KNOTS, _BENDS, _ROUNDS = 6, 80, 41, 5, 3
 #: Rates vary over this distance at most, in Earth radii (about 3800 km), and over a smaller region's own size.
 _LONGEST = 0.6
 #: Samples within this many roots of a metre, such as 0 to 25 m, are one layer.
 _ONE_LAYER, _ANY_DEPTH = 5.0, 110.0
 #: Over the samples' span, the clock's pace wanders by this share of itself at most.
 _MOST_WANDER = 1.5
-_OF_THE_RATE = ("rate", "layers", "regions")
+_OF_THE_RATE = ("rate", *KINDS)
 _UNBOUNDED, _NONE = 1e4, 1e-12
 #: A spell of high or low years lasts about this long.
 _SPELL_YEARS = 3.0
@@ -43,12 +52,6 @@ def _spread_out(points: np.ndarray, most: int, apart: float) -> np.ndarray:
     return points[chosen]
 
 
-def _independent(centres: np.ndarray) -> np.ndarray:
-    sizes, directions = np.linalg.eigh(Patterns.likeness(centres, centres))
-    kept = sizes > 1e-4 * sizes.max()
-    return directions[:, kept] / np.sqrt(sizes[kept])
-
-
 def _patterns(lat: np.ndarray, lon: np.ndarray, depth: np.ndarray) -> Patterns | None:
     placed = np.isfinite(lat + lon)
     if not placed.any():
@@ -62,16 +65,14 @@ def _patterns(lat: np.ndarray, lon: np.ndarray, depth: np.ndarray) -> Patterns |
         roots, thickness = np.zeros(roots.size), _ANY_DEPTH
     lengths = np.array([*[np.clip(extent, 0.02, _LONGEST)] * 3, thickness])
     points = np.column_stack([places, roots]) / lengths
-    layers = _spread_out(points * [0, 0, 0, 1], _LAYERS, 0.3)
-    regions = _spread_out(points, _MOST_REGIONS, 0.5)
-    return Patterns(lengths, layers, regions, _independent(layers), _independent(regions))
+    return Patterns.around(lengths, _spread_out(points, _MOST_REGIONS, 0.5))
 
 
 def _zones(lat: np.ndarray) -> np.ndarray:
     """(site, function) of latitude alone."""
     scaled = (lat[:, None] - np.nanmin(lat)) / max(np.nanmax(lat) - np.nanmin(lat), 1.0) * _ZONES
     centres = np.linspace(0, _ZONES, 2 * _ZONES + 1)[:, None]
-    return Patterns.likeness(scaled, centres) @ _independent(centres)
+    return likeness(scaled, centres) @ independent(centres)
 
 
 def _bends(span: float) -> np.ndarray:
@@ -85,7 +86,7 @@ def _bends(span: float) -> np.ndarray:
 
 def _structure(patterns: Patterns, correlation: float) -> dict[str, float]:
     """An `ErrorStructure` with this mean correlation between the sampled waters."""
-    places, roots = np.split(patterns.regions * patterns.lengths, [3], axis=1)
+    places, roots = np.split(patterns.centres * patterns.lengths, [3], axis=1)
     km, metres = chord_to_km(cdist(places, places)), cdist(roots**2, roots**2)
     reach_km = 2 * float(chord_to_km(patterns.lengths[0]))
     reach_m = float(2 * patterns.lengths[-1]) ** 2
@@ -105,13 +106,20 @@ def _structure(patterns: Patterns, correlation: float) -> dict[str, float]:
 
 def _variances(model: MixedModel) -> dict[str, float]:
     """A bend carries on beyond the samples, so it needs clear evidence against a passing spell."""
-    ceilings = dict.fromkeys(
-        ("layers", "regions", "years", "spells", "profile", "basins", "zones"), _UNBOUNDED
-    )
+    ceilings = dict.fromkeys((*KINDS, "years", "spells", "profile", "basins", "zones"), _UNBOUNDED)
     straight = model.likeliest(ceilings | {"bends": _NONE})
     straight_fit = model.solve(straight)
     bent = model.likeliest(ceilings | {"bends": _MOST_WANDER**2 / straight_fit.noise})
     return bent if model.solve(bent).misfit < straight_fit.misfit - _CLEAR_GAIN else straight
+
+
+def _with_unseen_patterns(model: MixedModel, variances: dict[str, float]) -> dict[str, float]:
+    """Once a rate is seen to vary, it is likely to do so in more ways than the samples show."""
+    kinds = [kind for kind in KINDS if kind in variances]
+    uniform = model.solve(variances | dict.fromkeys(kinds, _NONE))
+    if uniform.misfit < model.solve(variances).misfit + _CLEAR_GAIN:
+        return variances
+    return variances | {kind: model.largest_plausible(variances, kind) for kind in kinds}
 
 
 class DriftFits:
@@ -153,6 +161,7 @@ class DriftFits:
             found = model.solve(self.variances)
             self.rates = self._drift(found, groups).rates(*self.where)[0] / self.scale
             explained = columns @ (found.weights * ~np.isin(groups, ("years", "spells")))
+        self.variances = _with_unseen_patterns(model, self.variances)
 
     def _means(self, rows: np.ndarray | None) -> np.ndarray:
         return (self.background.means(self.y, rows) - self.level) / self.scale
@@ -165,13 +174,13 @@ class DriftFits:
         in_year = self.years[:, None] // 1 == distinct
         columns = {"rate": since}
         if self.patterns:
-            layers, regions = self.patterns.at(self.patterns.points(*self.where))
-            columns |= {"layers": since * layers, "regions": since * regions}
+            shapes = self.patterns.at(self.patterns.points(*self.where))
+            columns |= {kind: since * functions for kind, functions in shapes.items()}
             # The field's own broad features, which ships that shift their routes would take for a trend.
             zones = _zones(self.where[0])
             columns |= {
-                "profile": layers,
-                "basins": regions,
+                "profile": shapes["layers"],
+                "basins": shapes["regions"],
                 "zones": zones,
                 "slant": self.background.sites.place.T,
             }
@@ -196,14 +205,12 @@ class DriftFits:
         weights = found.weights[of_rate] * unit
         covariance = found.covariance[np.ix_(of_rate, of_rate)] * unit**2
         paces = (np.diff(self.bends, axis=0) / np.diff(self.knots)[:, None])[[0, -1]]
-        priors = (
-            np.array([self.variances.get(name, 0.0) for name in _OF_THE_RATE[1:]]) * found.noise * unit**2
-        )
+        priors = np.array([self.variances.get(name, 0.0) for name in KINDS]) * found.noise * unit**2
 
         functions = np.ones((1, 1))
         if self.patterns:
-            centres = self.patterns.regions
-            functions = np.column_stack([np.ones(len(centres)), *self.patterns.at(centres)])
+            centres = self.patterns.centres
+            functions = np.column_stack([np.ones(len(centres)), *self.patterns.at(centres).values()])
         among = functions @ covariance @ functions.T
         correlation = float(among.mean() / np.sqrt(among.diagonal()).mean() ** 2)
         mean_rate, of_bends = float((functions @ weights).mean()), found.covariance[np.ix_(of_bend, of_bend)]

@@ -9,6 +9,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 #: The variance of weights that are free, for columns and a target of about unit size.
 FREE = 1e6
+_MOST_DOUBLINGS = 10
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,15 @@ class MixedModel:
         misfit = freedom * np.log(noise) + 2 * np.log(factor[0].diagonal()).sum()
         return Solution(weights, covariance * noise, noise, float(misfit))
 
+    def _noticed(self, group: str) -> float:
+        """The variance at which the data just begin to show a group's weights."""
+        return 1 / (self.gram.diagonal()[self.groups == group].mean() + 1e-12)
+
     def likeliest(self, most: Mapping[str, float]) -> dict[str, float]:
         """The groups' variances, none above its `most`."""
         names = [name for name in most if name in self.groups]
         members = np.array([self.groups == name for name in names], float).reshape(len(names), -1)
-        # At this variance the data just begin to show a group's weights.
-        noticed = -np.log(members @ self.gram.diagonal() / members.sum(axis=1) + 1e-12)
+        noticed = np.log([self._noticed(name) for name in names])
         ceilings = np.log([most[name] for name in names])
         starts = np.minimum(noticed, ceilings)
 
@@ -57,3 +61,13 @@ class MixedModel:
         bounds = np.column_stack([starts - 12, ceilings])
         logs = scipy.optimize.minimize(misfit, starts, jac=True, method="L-BFGS-B", bounds=bounds).x
         return dict(zip(names, np.exp(logs), strict=True))
+
+    def largest_plausible(self, variances: Mapping[str, float], group: str) -> float:
+        """A group's variance, raised by about one standard error."""
+        allowed, variance = self.solve(variances).misfit + 1, variances[group]
+        for _ in range(_MOST_DOUBLINGS):
+            larger = max(2 * variance, self._noticed(group) / 16)
+            if self.solve({**variances, group: larger}).misfit > allowed:
+                break
+            variance = larger
+        return variance

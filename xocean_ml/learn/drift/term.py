@@ -17,6 +17,13 @@ from xocean_ml.quantities.door.uncertainty import YEARLY_RATIO, ErrorStructure
 
 #: What a rate depends on, and how many rates are best computed at once.
 PLACE, BLOCK = ("lat", "lon", "depth"), 4096
+#: The kinds of pattern in a rate: how fast each changes along a unit vector's three parts and with depth.
+KINDS = {
+    "layers": (0, 0, 0, 1),
+    "belts": (0, 0, 2.5, 1),
+    "gradients": (1 / 3, 1 / 3, 1 / 3, 1 / 3),
+    "regions": (1, 1, 1, 1),
+}
 #: Where no ship sailed, the rate is in doubt by this share of itself, beyond what the samples show.
 _UNSEEN_SHARE = 0.5
 #: Over as many years as the samples span, the rate may wander by this share of itself at least.
@@ -33,39 +40,49 @@ def root_depth(depth: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(depth, 0))
 
 
+def likeness(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Nothing is like an unknown point."""
+    return np.nan_to_num(np.exp(-cdist(points, centres, "sqeuclidean") / 2))
+
+
+def independent(centres: np.ndarray) -> np.ndarray:
+    """What turns `likeness` to these centres into a few functions whose weights are independent."""
+    sizes, directions = np.linalg.eigh(likeness(centres, centres))
+    kept = sizes > 1e-4 * sizes.max()
+    return directions[:, kept] / np.sqrt(sizes[kept])
+
+
 @stored
 @dataclass(frozen=True)
 class Patterns:
-    """Smooth functions of which a rate is a sum: a constant, some of depth, and some of place and depth."""
+    """Smooth functions of which a rate is a sum: a constant, and some of each of `KINDS`."""
 
     #: What divides a unit vector's three parts and the root of the depth.
     lengths: np.ndarray
-    #: (centre, 4), so divided.
-    layers: np.ndarray
-    regions: np.ndarray
-    #: These turn the likenesses to the centres into functions whose weights are independent.
-    of_layers: np.ndarray
-    of_regions: np.ndarray
+    #: (centre, 4), so divided. They are spread evenly through the sampled waters.
+    centres: np.ndarray
+    #: For each of `KINDS`: what turns the likenesses to the centres into functions whose weights are independent.
+    bases: tuple[np.ndarray, ...]
+
+    @classmethod
+    def around(cls, lengths: np.ndarray, centres: np.ndarray) -> "Patterns":
+        return cls(lengths, centres, tuple(independent(centres * stretch) for stretch in KINDS.values()))
 
     @property
     def has_depth(self) -> bool:
-        return len(self.layers) > 1
+        return bool(self.centres[:, -1].any())
 
     def points(self, lat: np.ndarray, lon: np.ndarray, depth: np.ndarray) -> np.ndarray:
         roots = root_depth(depth) if self.has_depth else np.zeros(lat.size)
         return np.column_stack([unit_vectors(lat, lon), roots]) / self.lengths
 
-    @staticmethod
-    def likeness(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-        """Nothing is like an unknown point."""
-        return np.nan_to_num(np.exp(-cdist(points, centres, "sqeuclidean") / 2))
-
-    def at(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(point, function) for the layers and for the regions. A row's squares sum to 1 among the samples."""
-        return (
-            self.likeness(points[:, -1:], self.layers[:, -1:]) @ self.of_layers,
-            self.likeness(points, self.regions) @ self.of_regions,
-        )
+    def at(self, points: np.ndarray) -> dict[str, np.ndarray]:
+        """(point, function) for each kind. A row's squares sum to 1 among the samples."""
+        found = {}
+        for (kind, stretch), basis in zip(KINDS.items(), self.bases, strict=True):
+            used = np.flatnonzero(stretch)
+            found[kind] = likeness((points * stretch)[:, used], (self.centres * stretch)[:, used]) @ basis
+        return found
 
 
 class Change(NamedTuple):
@@ -108,8 +125,8 @@ class Drift:
     structure: dict[str, float]
     is_clear: bool = False
     patterns: Patterns | None = None
-    #: The variances of the layers' and the regions' weights before any sample is seen.
-    priors: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    #: The variances of each kind's weights before any sample is seen.
+    priors: np.ndarray = field(default_factory=lambda: np.zeros(len(KINDS)))
     #: At the knots: the clock, less the years since `middle`.
     bend: np.ndarray = field(default_factory=lambda: np.zeros(2))
     #: The variance of the clock's pace at either end, and its growth with each year beyond.
@@ -133,11 +150,11 @@ class Drift:
         if self.patterns is None:
             return [np.full(lat.size, self.weights[0]), np.full(lat.size, np.sqrt(self.covariance[0, 0]))]
         parts = self.patterns.at(self.patterns.points(lat, lon, depth))
-        functions = np.column_stack([np.ones(lat.size), *parts])
+        functions = np.column_stack([np.ones(lat.size), *parts.values()])
         rate = functions @ self.weights
         variance = ((functions @ self.covariance) * functions).sum(axis=1)
-        unseen = [(1 - (part**2).sum(axis=1)).clip(0) for part in parts]
-        variance += self.priors @ unseen + (_UNSEEN_SHARE * rate * unseen[-1] ** 4) ** 2
+        unseen = {kind: (1 - (part**2).sum(axis=1)).clip(0) for kind, part in parts.items()}
+        variance += self.priors @ [*unseen.values()] + (_UNSEEN_SHARE * rate * unseen["regions"] ** 4) ** 2
         return [rate, np.sqrt(variance)]
 
     def _beyond(self, years: np.ndarray) -> np.ndarray:
@@ -203,8 +220,7 @@ class Drift:
         return rate
 
     def check(self) -> None:
-        count = 1 + (
-            self.patterns.of_layers.shape[1] + self.patterns.of_regions.shape[1] if self.patterns else 0
-        )
+        parts = self.patterns.at(self.patterns.centres).values() if self.patterns else []
+        count = 1 + sum(part.shape[1] for part in parts)
         require(self.weights.shape == (count,) and self.covariance.shape == (count, count))
         require(self.bend.shape == self.knots.shape and self.last > self.first)

@@ -199,6 +199,8 @@ class Selection:
         if is_dates(steps):
             first, last = (str(date)[:10] for date in (steps.min(), steps.max()))
             within = f"{labels.MONTHS[int(month) - 1]} " if month else ""
+            if month and first[:4] != last[:4]:
+                first, last = first[:4], last[:4]
             dates = first if first == last else f"{first} to {last}"
             return dates if steps.size == 1 else f"{within}{summary}, {dates}"
         names = [labels.MONTHS[int(number) - 1] for number in np.atleast_1d(month_numbers(self.ds, clock))]
