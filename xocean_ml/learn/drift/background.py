@@ -16,7 +16,7 @@ from xocean_ml.learn.regressors.auto.tuning import Settings, Sites, tuned, witho
 
 MOST_SITES = 2000
 #: Rows of one cruise, month and layer are averaged in the smallest of these cells that leaves few enough.
-_CELL_DEGREES = (0.01, 0.5, 1.0, 2.5)
+_CELL_DEGREES = (0.01, 0.5, 1.0, 2.5, 5.0)
 #: Without labels, a cruise is the samples of one year in a cell of this many degrees.
 _CRUISE_DEGREES = 20.0
 

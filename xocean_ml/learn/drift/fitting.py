@@ -1,37 +1,40 @@
 """Estimating the long-term term, from all the samples or from the training part of a fold."""
 
+from dataclasses import replace
+
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from xocean_ml.compute.threads import one_blas_thread
-from xocean_ml.grid.geometry.sphere import chord_to_km, unit_vectors
 from xocean_ml.learn.drift.background import Background, whitened
 from xocean_ml.learn.drift.mixed import MixedModel, Solution
+from xocean_ml.learn.drift.shapes import (
+    KNOTS,
+    bend_shapes,
+    broadest,
+    error_structure,
+    main_parts,
+    patterns_among,
+    zones_of,
+)
 from xocean_ml.learn.drift.term import (
     EVERYWHERE_ALIKE,
     KINDS,
     PLACE,
     Drift,
-    Patterns,
-    independent,
-    likeness,
-    root_depth,
 )
 from xocean_ml.learn.features.samples import Samples
 from xocean_ml.learn.regressors.linear import plane
 
 FEWEST_YEARS = 3
-_ZONES, _MOST_REGIONS, _KNOTS, _BENDS, _ROUNDS = 6, 80, 41, 5, 3
-#: Rates vary over this distance at most, in Earth radii (about 3800 km), and over a smaller region's own size.
-_LONGEST = 0.6
-#: Samples within this many roots of a metre, such as 0 to 25 m, are one layer.
-_ONE_LAYER, _ANY_DEPTH = 5.0, 110.0
+_ROUNDS = 3
 #: Over the samples' span, the clock's pace wanders by this share of itself at most.
 _MOST_WANDER = 1.5
 _OF_THE_RATE = ("rate", *KINDS)
 _UNBOUNDED, _NONE = 1e4, 1e-12
 #: A spell of high or low years lasts about this long.
 _SPELL_YEARS = 3.0
+#: Local spells take only this many of the slowest shapes.
+_SLOW_SPELLS = 8
 #: Twice the gain in log likelihood that chance gives about once in 50 times.
 _CLEAR_GAIN = 4.0
 #: An error of the bend lasts some six years, and so tilts a short period as odd years of this many times its size do.
@@ -43,70 +46,11 @@ def spans_years(years: np.ndarray) -> bool:
     return np.unique(years // 1).size >= FEWEST_YEARS and np.ptp(years) > FEWEST_YEARS - 2
 
 
-def _spread_out(points: np.ndarray, most: int, apart: float) -> np.ndarray:
-    """Some of the points, each the farthest from those before it, until all are near one."""
-    chosen, distances = [0], np.linalg.norm(points - points[0], axis=1)
-    while len(chosen) < most and distances.max() > apart:
-        chosen.append(int(distances.argmax()))
-        distances = np.minimum(distances, np.linalg.norm(points - points[chosen[-1]], axis=1))
-    return points[chosen]
-
-
-def _patterns(lat: np.ndarray, lon: np.ndarray, depth: np.ndarray) -> Patterns | None:
-    placed = np.isfinite(lat + lon)
-    if not placed.any():
-        return None
-    places, roots = unit_vectors(lat, lon)[placed], root_depth(depth)[placed]
-    extent = np.sqrt(places.var(axis=0).sum())
-    known = np.isfinite(roots)
-    if known.mean() > 0.5 and np.ptp(roots[known]) > _ONE_LAYER:
-        places, roots, thickness = places[known], roots[known], np.ptp(roots[known]) / 4
-    else:
-        roots, thickness = np.zeros(roots.size), _ANY_DEPTH
-    lengths = np.array([*[np.clip(extent, 0.02, _LONGEST)] * 3, thickness])
-    points = np.column_stack([places, roots]) / lengths
-    return Patterns.around(lengths, _spread_out(points, _MOST_REGIONS, 0.5))
-
-
-def _zones(lat: np.ndarray) -> np.ndarray:
-    """(site, function) of latitude alone."""
-    scaled = (lat[:, None] - np.nanmin(lat)) / max(np.nanmax(lat) - np.nanmin(lat), 1.0) * _ZONES
-    centres = np.linspace(0, _ZONES, 2 * _ZONES + 1)[:, None]
-    return likeness(scaled, centres) @ independent(centres)
-
-
-def _bends(span: float) -> np.ndarray:
-    """(knot, shape): the main ways to depart from a line, if the pace wanders by 1 over the span."""
-    step = np.linspace(0, 1, _KNOTS)
-    paths = np.maximum(step[:, None] - step, 0) * span / np.sqrt(_KNOTS)
-    lines = np.column_stack([np.ones(_KNOTS), step])
-    shapes, sizes, _ = np.linalg.svd(paths - lines @ np.linalg.lstsq(lines, paths)[0])
-    return shapes[:, :_BENDS] * sizes[:_BENDS]
-
-
-def _structure(patterns: Patterns, correlation: float) -> dict[str, float]:
-    """An `ErrorStructure` with this mean correlation between the sampled waters."""
-    places, roots = np.split(patterns.centres * patterns.lengths, [3], axis=1)
-    km, metres = chord_to_km(cdist(places, places)), cdist(roots**2, roots**2)
-    reach_km = 2 * float(chord_to_km(patterns.lengths[0]))
-    reach_m = float(2 * patterns.lengths[-1]) ** 2
-    for _ in range(30):
-        decaying = float(np.exp(-km / reach_km - metres / reach_m).mean())
-        if decaying <= correlation + 1e-9:
-            break
-        reach_km, reach_m = 0.9 * reach_km, 0.9 * reach_m
-    common = float(np.clip((correlation - decaying) / max(1 - decaying, 1e-9), 0, 1))
-    return {
-        "systematic_share": common,
-        "correlated_share": 1 - common,
-        "horizontal_km": reach_km,
-        "vertical_m": reach_m,
-    }
-
-
 def _variances(model: MixedModel) -> dict[str, float]:
     """A bend carries on beyond the samples, so it needs clear evidence against a passing spell."""
-    ceilings = dict.fromkeys((*KINDS, "years", "spells", "profile", "basins", "zones"), _UNBOUNDED)
+    ceilings = dict.fromkeys(
+        (*KINDS, "years", "spells", "local spells", "profile", "basins", "zones"), _UNBOUNDED
+    )
     straight = model.likeliest(ceilings | {"bends": _NONE})
     straight_fit = model.solve(straight)
     bent = model.likeliest(ceilings | {"bends": _MOST_WANDER**2 / straight_fit.noise})
@@ -141,11 +85,11 @@ class DriftFits:
         self.samples, self.x, self.background = samples, x, Background(samples, x, seed)
         self.middle = float(np.average(years, weights=samples.weights))
         self.spread = float(np.sqrt(np.average((years - self.middle) ** 2, weights=samples.weights)))
-        self.knots = np.linspace(years.min(), years.max(), _KNOTS)
-        self.bends = _bends(float(np.ptp(years)))
+        self.knots = np.linspace(years.min(), years.max(), KNOTS)
+        self.bends = bend_shapes(float(np.ptp(years)))
         self.years = self.background.means(years)
         self.where = [samples.place(name)[self.background.leaders] for name in PLACE]
-        self.patterns = _patterns(*self.where)
+        self.patterns = patterns_among(*self.where)
         self.y = samples.target.forward(samples.values)
         self.level, self.scale = float(self.y.mean()), float(self.y.std()) or 1.0
 
@@ -157,11 +101,11 @@ class DriftFits:
             self.background.tune(y - explained)
             columns, groups = self._columns()
             model = self._model(y)
-            self.variances = _variances(model)
+            self.variances = self.cautious = _variances(model)
             found = model.solve(self.variances)
             self.rates = self._drift(found, groups).rates(*self.where)[0] / self.scale
-            explained = columns @ (found.weights * ~np.isin(groups, ("years", "spells")))
-        self.variances = _with_unseen_patterns(model, self.variances)
+            explained = columns @ (found.weights * ~np.isin(groups, ("years", "spells", "local spells")))
+        self.cautious = _with_unseen_patterns(model, self.variances)
 
     def _means(self, rows: np.ndarray | None) -> np.ndarray:
         return (self.background.means(self.y, rows) - self.level) / self.scale
@@ -172,24 +116,29 @@ class DriftFits:
         bends = np.column_stack([np.interp(self.years, self.knots, shape) for shape in self.bends.T])
         distinct = np.unique(self.years // 1)
         in_year = self.years[:, None] // 1 == distinct
+        spells = in_year @ main_parts(np.exp(-np.abs(distinct[:, None] - distinct) / _SPELL_YEARS))
         columns = {"rate": since}
         if self.patterns:
             shapes = self.patterns.at(self.patterns.points(*self.where))
             columns |= {kind: since * functions for kind, functions in shapes.items()}
             # The field's own broad features, which ships that shift their routes would take for a trend.
-            zones = _zones(self.where[0])
+            zones = zones_of(self.where[0])
             columns |= {
                 "profile": shapes["layers"],
                 "basins": shapes["regions"],
                 "zones": zones,
                 "slant": self.background.sites.place.T,
             }
+            # A region's own decade of high values is no trend of its own.
+            broad = broadest(shapes)
+            columns["local spells"] = (broad[:, :, None] * spells[:, None, -_SLOW_SPELLS:]).reshape(
+                len(broad), -1
+            )
         columns |= {
             "bends": self.rates[:, None] * bends,
             # A warm year or a windy one, which touches every cruise of it.
             "years": in_year,
-            "spells": in_year
-            @ np.linalg.cholesky(np.exp(-np.abs(distinct[:, None] - distinct) / _SPELL_YEARS)),
+            "spells": spells,
             "plane": self.background.sites.x.T,
         }
         groups = np.repeat(list(columns), [part.shape[1] for part in columns.values()])
@@ -205,7 +154,7 @@ class DriftFits:
         weights = found.weights[of_rate] * unit
         covariance = found.covariance[np.ix_(of_rate, of_rate)] * unit**2
         paces = (np.diff(self.bends, axis=0) / np.diff(self.knots)[:, None])[[0, -1]]
-        priors = np.array([self.variances.get(name, 0.0) for name in KINDS]) * found.noise * unit**2
+        priors = np.array([self.cautious.get(name, 0.0) for name in KINDS]) * found.noise * unit**2
 
         functions = np.ones((1, 1))
         if self.patterns:
@@ -214,7 +163,12 @@ class DriftFits:
         among = functions @ covariance @ functions.T
         correlation = float(among.mean() / np.sqrt(among.diagonal()).mean() ** 2)
         mean_rate, of_bends = float((functions @ weights).mean()), found.covariance[np.ix_(of_bend, of_bend)]
-        odd_years = (self.variances["years"] + self.variances["spells"]) * found.noise * self.scale**2
+        odd_years = self.variances["years"] + self.variances["spells"]
+        if self.patterns:  # The part of local spells that is left in a mean over all waters.
+            odd_years += (
+                self.variances["local spells"] * (broadest(self.patterns.at(centres)).mean(axis=0) ** 2).sum()
+            )
+        odd_years *= found.noise * self.scale**2
         bend_variance = (self.bends @ of_bends * self.bends).sum(axis=1).mean()
         return Drift(
             is_fitted=True,
@@ -224,7 +178,7 @@ class DriftFits:
             covariance=covariance,
             mean_rate=mean_rate,
             mean_rate_std=float(np.sqrt(among.mean())),
-            structure=_structure(self.patterns, correlation) if self.patterns else EVERYWHERE_ALIKE,
+            structure=error_structure(self.patterns, correlation) if self.patterns else EVERYWHERE_ALIKE,
             correlation=correlation,
             patterns=self.patterns,
             priors=priors,
@@ -241,4 +195,7 @@ class DriftFits:
         if rows is not None and np.count_nonzero(years <= years[rows].max()) == rows.size < years.size:
             return DriftFits(self.samples.take(rows), self.x[:, rows], self.background.seed).fit()
         model = self._model(self._means(rows))
-        return self._drift(model.solve(self.variances), model.groups)
+        found = model.solve(self.variances)
+        if rows is None and self.cautious is not self.variances:
+            found = replace(found, covariance=model.solve(self.cautious).covariance)
+        return self._drift(found, model.groups)

@@ -42,7 +42,11 @@ def outlier_table(
         for (reason, samples), values in zip(screened.set_aside, expected, strict=True)
     ]
     if validated is not None:
-        held, sizes = validated.held_out, np.abs(validated.scores)
+        held, samples = validated.held_out, screened.samples
+        errors = samples.target.forward(samples.values)[held.rows] - held.mean
+        # What a cruise's offset explains is no extreme.
+        offsets = screened.offsets_from(np.arange(len(samples)))[held.rows]
+        sizes = np.abs(validated.scores * (errors - offsets) / np.where(errors, errors, 1.0))
         far = np.flatnonzero((sizes > _FAR) & ~screened.samples.censored[held.rows])
         held = held.take(far[np.argsort(-sizes[far])])
         kept = screened.samples.take(held.rows)
