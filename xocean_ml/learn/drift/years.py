@@ -97,8 +97,10 @@ def _in_reference_year(ds: xr.Dataset, year: float) -> xr.Dataset:
     if not 0 < year <= _LAST_YEAR:
         raise ValueError(f"year={year!r} is no year. Give one such as 2010, or range(1990, 2021).")
     own = ds.variables.get(YEAR)
-    if dated := _time_of(ds) or (own is not None and own.ndim > 0 and YEAR):
-        raise _has_dates(str(dated))
+    if time := _time_of(ds):
+        raise _has_dates(time)
+    if own is not None and own.ndim:
+        raise _has_dates(YEAR)
     holders = [
         name
         for name, variable in ds.data_vars.items()
