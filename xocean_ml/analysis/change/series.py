@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from xocean_ml.grid.geometry.axes import Axes
+from xocean_ml.grid.totals.groups.years import YEAR_IS_PARTIAL
 from xocean_ml.quantities.door.field import Field
 from xocean_ml.quantities.door.inputs import Inputs
 from xocean_ml.quantities.lookup import check_name, find, identify, loaded
@@ -14,7 +15,6 @@ from xocean_ml.quantities.time.periods import DAILY
 from xocean_ml.quantities.time.steps import Steps, calendar, decimal_years, is_axis
 
 _SUFFIXES = ("lower", "upper", "std", "tilt", "applicable", "coverage")
-PARTIAL = "year_is_partial"
 _NEARLY_A_YEAR = 300
 
 
@@ -64,7 +64,11 @@ def read_series(ds: xr.Dataset, name: str, verb: str) -> Series:
         raise ValueError(f"{found!r} is a flag or a label, not an amount. Choose another variable.")
     if "year" in dims and "year" in ds.variables and ds.variables["year"].dtype.kind in "fiu":
         years = ds.variables["year"].values.astype(float)
-        is_partial = loaded(ds.variables[PARTIAL]) > 0 if PARTIAL in ds.variables else xr.Variable((), False)
+        is_partial = (
+            loaded(ds.variables[YEAR_IS_PARTIAL]) > 0
+            if YEAR_IS_PARTIAL in ds.variables
+            else xr.Variable((), False)
+        )
         series = Series(field, "year", years, _seasons_of_decimal(years), is_partial)
     elif time and is_axis(ds, time) and (along := [dim for dim in ds.variables[time].dims if dim in dims]):
         if not is_dates(ds.variables[time].values) or ds.variables[time].isnull().any():
@@ -84,6 +88,6 @@ def read_series(ds: xr.Dataset, name: str, verb: str) -> Series:
     if series.is_partial.all():
         raise ValueError(
             f"Every year of {found!r} lacks some months, so its seasons would pass for a change. For samples, fit "
-            f"with the predictor 'year'. To take the years as they are, drop the coordinate {PARTIAL!r}."
+            f"with the predictor 'year'. To take the years as they are, drop the coordinate {YEAR_IS_PARTIAL!r}."
         )
     return series

@@ -99,12 +99,14 @@ class DriftFits:
         self.rates, explained = np.full(y.size, first_guess), first_guess * (self.years - self.middle)
         for _ in range(_ROUNDS):
             self.background.tune(y - explained)
-            columns, groups = self._columns()
+            self.columns, self.groups = self._columns()
             model = self._model(y)
             self.variances = self.cautious = _variances(model)
             found = model.solve(self.variances)
-            self.rates = self._drift(found, groups).rates(*self.where)[0] / self.scale
-            explained = columns @ (found.weights * ~np.isin(groups, ("years", "spells", "local spells")))
+            self.rates = self._drift(found).rates(*self.where)[0] / self.scale
+            is_lasting = ~np.isin(self.groups, ("years", "spells", "local spells"))
+            explained = self.columns @ (found.weights * is_lasting)
+        self.columns, self.groups = self._columns()  # With the last rates; every fold shares them.
         self.cautious = _with_unseen_patterns(model, self.variances)
 
     def _means(self, rows: np.ndarray | None) -> np.ndarray:
@@ -145,12 +147,13 @@ class DriftFits:
         return np.hstack(list(columns.values())), groups
 
     def _model(self, y: np.ndarray) -> MixedModel:
-        (columns, groups), seen = self._columns(), np.isfinite(y)
-        white = whitened(self.background.factor(seen), np.column_stack([columns, y])[seen])
-        return MixedModel(white[:, :-1], white[:, -1], groups)
+        seen = np.isfinite(y)
+        white = whitened(self.background.factor(seen), np.column_stack([self.columns, y])[seen])
+        return MixedModel(white[:, :-1], white[:, -1], self.groups)
 
-    def _drift(self, found: Solution, groups: np.ndarray) -> Drift:
-        of_rate, of_bend, unit = np.isin(groups, _OF_THE_RATE), groups == "bends", self.scale / self.spread
+    def _drift(self, found: Solution) -> Drift:
+        of_rate, of_bend = np.isin(self.groups, _OF_THE_RATE), self.groups == "bends"
+        unit = self.scale / self.spread
         weights = found.weights[of_rate] * unit
         covariance = found.covariance[np.ix_(of_rate, of_rate)] * unit**2
         paces = (np.diff(self.bends, axis=0) / np.diff(self.knots)[:, None])[[0, -1]]
@@ -198,4 +201,4 @@ class DriftFits:
         found = model.solve(self.variances)
         if rows is None and self.cautious is not self.variances:
             found = replace(found, covariance=model.solve(self.cautious).covariance)
-        return self._drift(found, model.groups)
+        return self._drift(found)

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes as Panel
 from matplotlib.figure import Figure
 
-from xocean_ml.analysis.change.series import PARTIAL
+from xocean_ml.grid.totals.groups.years import YEAR_IS_PARTIAL
 from xocean_ml.grid.totals.summaries import summarise
 from xocean_ml.plot.change.timeline import by_time, is_summary, own_step, year_ticks, years_of
 from xocean_ml.plot.curves import at_any_depth, band_width, month_ticks, require_amount
@@ -103,8 +103,8 @@ def hovmoller(
     panel = canvas.ax
     drawn, hatched = Mesh(x, y).paint(panel, field, colours)
     key = {}
-    if step == "year" and PARTIAL in ds and ds[PARTIAL].any():
-        partial = at[np.atleast_2d(ds[PARTIAL].values > 0).any(axis=0)]
+    if step == "year" and YEAR_IS_PARTIAL in ds and ds[YEAR_IS_PARTIAL].any():
+        partial = at[np.atleast_2d(ds[YEAR_IS_PARTIAL].values > 0).any(axis=0)]
         look: dict[str, Any] = {"mec": "black", "mfc": "white", "clip_on": False}
         on_top = panel.get_xaxis_transform()
         (key["Partial year"],) = panel.plot(partial, np.ones(partial.size), "D", transform=on_top, **look)

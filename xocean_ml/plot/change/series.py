@@ -11,7 +11,7 @@ import xarray as xr
 from matplotlib.axes import Axes as Panel
 from matplotlib.figure import Figure
 
-from xocean_ml.analysis.change.series import PARTIAL
+from xocean_ml.grid.totals.groups.years import YEAR_IS_PARTIAL
 from xocean_ml.grid.totals.summaries import ELEMENT, summarise
 from xocean_ml.plot.change.timeline import by_time, is_summary, own_step, year_ticks, years_of
 from xocean_ml.plot.curves import at_any_depth, group_names, require_amount, summary_curve
@@ -101,7 +101,9 @@ def _curves(summary: Selection, overlay: Overlay, with_trend: bool) -> list[Curv
         group = ", ".join(groups[dim][number] for dim, number in place.items())
         part = ds.isel(place)
         curve = summary_curve(summary, part, "", group, change.scale, change.offset)
-        partial = {"partial": part[PARTIAL].values > 0} if step == "year" and PARTIAL in ds else {}
+        partial = (
+            {"partial": part[YEAR_IS_PARTIAL].values > 0} if step == "year" and YEAR_IS_PARTIAL in ds else {}
+        )
         curve = replace(curve, at=years_of(ds, step), values=curve.values | partial)
         if trends is not None:
             curve = _with_trend(curve, trends.isel(place), name, change.scale, per_year)

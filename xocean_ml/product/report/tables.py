@@ -6,12 +6,12 @@ import pandas as pd
 import xarray as xr
 
 from xocean_ml.grid.totals.groups.keys import entries
+from xocean_ml.grid.totals.groups.years import YEAR_IS_PARTIAL
 from xocean_ml.grid.totals.summaries import ELEMENT
 from xocean_ml.product.recipe.schema import Table
 from xocean_ml.quantities.door.companions import companion_names
 
 _SUFFIXES = ("lower", "upper", "alternative", "outside_share")
-_PARTIAL = "year_is_partial"
 #: The label of the row that covers the whole product.
 WHOLE = "all"
 #: A summary speaks of extrapolation beyond this share.
@@ -64,7 +64,7 @@ def _rows(table: Table, ds: xr.Dataset, variable: str, by: Any, truth: xr.Datase
     for dim in list(numbers.dims):
         if f"{dim}_range" in numbers.coords:
             numbers = numbers.swap_dims({dim: f"{dim}_range"})
-    marks = [_PARTIAL] if _PARTIAL in numbers.coords and numbers[_PARTIAL].any() else []
+    marks = [YEAR_IS_PARTIAL] if YEAR_IS_PARTIAL in numbers.coords and numbers[YEAR_IS_PARTIAL].any() else []
     numbers = numbers.reset_coords(marks).reset_coords(drop=True).compute()
     frame = (
         numbers.to_dataframe().reset_index() if numbers.dims else numbers.expand_dims("row").to_dataframe()
